@@ -1,0 +1,39 @@
+"""Reading and writing users' files, with the system's failures turned into messages."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from guru.errors import GuruError
+
+
+def read_text(path: Path, limit_mib: int) -> str:
+    try:
+        if path.stat().st_size > limit_mib << 20:
+            raise GuruError(f"the file is larger than the limit of {limit_mib} MiB", path)
+        text = path.read_text(encoding="utf-8-sig", errors="replace")
+    except OSError as error:
+        raise GuruError(f"cannot read the file: {error.strerror}", path) from None
+    if "\0" in text:
+        raise GuruError("this is not UTF-8 text: it is a binary file, or saved as UTF-16", path)
+    return text
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once it is whole, so a failure loses nothing."""
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("wb") as file:
+                yield file
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise GuruError(f"cannot write the file: {error.strerror}", path) from None

@@ -1,0 +1,1 @@
+"""PTX as a language: grammar, parser and typed syntax."""
