@@ -1,0 +1,1 @@
+"""The engine: lowering, instruction semantics, warps and memory."""
