@@ -10,13 +10,17 @@ from typing import BinaryIO
 from guru.errors import GuruError
 
 
+class UnreadableFile(GuruError):
+    """So that a file which names another can take the blame, with its own line."""
+
+
 def read_text(path: Path, limit_mib: int) -> str:
     try:
         if path.stat().st_size > limit_mib << 20:
             raise GuruError(f"the file is larger than the limit of {limit_mib} MiB", path)
         text = path.read_text(encoding="utf-8-sig", errors="replace")
     except OSError as error:
-        raise GuruError(f"cannot read the file: {error.strerror}", path) from None
+        raise UnreadableFile(f"cannot read the file: {error.strerror}", path) from None
     if "\0" in text:
         raise GuruError("this is not UTF-8 text: it is a binary file, or saved as UTF-16", path)
     return text

@@ -21,7 +21,6 @@ from guru.execute.state import (
     LANES,
     LaunchConstants,
     Machine,
-    Operation,
     Region,
     Space,
     ThreadBlock,
@@ -97,8 +96,7 @@ class Execution:
         if slots * state_bytes_per_block(launch) > MAX_STATE_BYTES:
             cause = f"its resident threads need more than {MAX_STATE_BYTES >> 30} GiB of state"
             raise plan.launch_file.error(("launch", launch.index), cause)
-        self.operations: Table[Operation] = Table.of(Operation, len(code.origins))
-        self.operations.array.view(np.uint8)[:] = code.operations.array.view(np.uint8)
+        self.operations = code.operations.copy()
         constants = self._constants()
         self.areas = sorted(memory.areas + self._own_areas(constants), key=lambda a: a.start)
         regions = self._regions()

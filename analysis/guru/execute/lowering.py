@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
 
 import networkx as nx
@@ -29,12 +30,13 @@ from guru.execute.state import (
 from guru.execute.variables import ModuleData, pack
 from guru.native.records import HOST_LINE_BYTES, Table
 from guru.ptx.syntax import Not, Register, Variable, leaves
+from guru.ptx.types import Type
 
 RECURSION_BYTES = 16 << 10  # the stack that a recursive kernel gets beyond one pass through it
 MAX_STACK_BYTES = 512 << 10
 MAX_PARAMETER_BYTES = 32764
 
-Fields = dict[str, int]  # of an `Operation`; a dot reaches into `first`, `before` and their kin
+Fields = dict[str, int]  # of an `Operation`
 
 
 @dataclass(eq=False)
@@ -44,6 +46,17 @@ class LoweredFunction:
     frame: Frame
     pcs: list[int]  # by position in `source.decoded`
     polling: set[int]
+
+    @cached_property
+    def value_types(self) -> dict[Register, Type]:
+        """What each register holds. Many compilers declare floats and integers alike as bits."""
+        types = {register: register.type for register in self.allocation.registers}
+        for decoded in self.source.decoded:
+            for type, (atom, *others) in (*decoded.results, *decoded.inputs):
+                if isinstance(atom, Register) and not others:
+                    if types[atom].kind == "bits" and type.bits == atom.type.bits:
+                        types[atom] = type
+        return types
 
 
 @dataclass(frozen=True)
@@ -317,11 +330,6 @@ class Code:
         handlers = handlers_for(self._shapes.values())
         for pc, shape in self._shapes.items():
             rows[pc]["handler"] = handlers[shape]
-        table: Table[Operation] = Table.of(Operation, len(rows))
-        for name in {name for row in rows for name in row}:
-            column = table.array
-            for part in name.split("."):
-                column = column[part]
-            column[:] = [row.get(name, 0) for row in rows]
+        table: Table[Operation] = Table.from_rows(Operation, rows)
         table.array["operands"] = self.operand_words.ctypes.data + 8 * table.array["operands"]
         return table

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from guru.errors import suggest
-from guru.execute.addresses import BUFFER_ALIGN, align_up
+from guru.errors import GuruError
+from guru.execute.addresses import ADDRESS_BITS, align_up
 from guru.execute.linking import Linkage
 from guru.execute.lowering import Code
 from guru.execute.variables import ModuleData
-from guru.launch.arguments import check_block_shape, encode_arguments
-from guru.launch.buffers import describe_buffers
+from guru.launch.arguments import encode_arguments
+from guru.launch.buffers import Buffer
 from guru.launch.file import LaunchFile
 from guru.launch.schema import LaunchSpec
 from guru.ptx.module import Module
@@ -37,43 +37,49 @@ class Launch:
 
 
 class Plan:
-    def __init__(self, module: Module, launch_file: LaunchFile, only_kernel: str | None) -> None:
-        self.module, self.launch_file = module, launch_file
+    def __init__(
+        self,
+        module: Module,
+        launch_file: LaunchFile,
+        buffers: dict[str, Buffer],
+        only_kernel: str | None = None,
+    ) -> None:
+        self.module, self.launch_file, self.buffers = module, launch_file, buffers
         self.data = ModuleData(module)
-        self.buffers = describe_buffers(launch_file)
         chosen = [
             (index, spec)
             for index, spec in enumerate(launch_file.spec.launch)
             if only_kernel in (None, spec.kernel)
         ]
         codes: dict[str, Code] = {}
-        for index, spec in chosen:
-            if spec.kernel not in module.kernel_names:
-                _ = module.declarations  # a syntax error there may have hidden the kernel
-                hint = suggest(spec.kernel, module.kernel_names)
-                cause = f"{module.path.name} has no kernel {spec.kernel}; {hint}"
-                raise launch_file.error(("launch", index, "kernel"), cause)
+        for _, spec in chosen:
             if spec.kernel not in codes:
                 codes[spec.kernel] = Code(Linkage(module, module.kernel(spec.kernel)), self.data)
         self.variables = {v: self.data.initial_bytes(v) for v in list(self.data.addresses)}
         self.addresses = self._place_buffers()
         self.launches = [self._bind(index, spec, codes[spec.kernel]) for index, spec in chosen]
 
+    def launch(self, index: int) -> Launch:
+        if not 0 <= index < len(self.launches):
+            cause = f"there is no launch {index}; they are numbered 0 to {len(self.launches) - 1}"
+            raise GuruError(cause, self.launch_file.source.path)
+        return self.launches[index]
+
     def _place_buffers(self) -> dict[str, int]:
-        start = align_up(self.data.ends["global"], BUFFER_ALIGN)
-        room = 2**32 - start - sum(b.size_bytes + BUFFER_ALIGN for b in self.buffers.values())
-        fitting = [gap for gap in _BUFFER_GAPS if gap * len(self.buffers) <= room]
-        if not fitting and self.module.address_bits == 32:
-            cause = f"do not fit in the 4 GB that the 32-bit {self.module.path.name} can address"
+        start = self.data.ends["global"]
+        used = start + sum(buffer.size_bytes for buffer in self.buffers.values())
+        limits = (2**32,) if self.module.address_bits == 32 else (2**32, 2**ADDRESS_BITS)
+        gaps = (g for top in limits for g in _BUFFER_GAPS if used + 2 * g * len(self.buffers) < top)
+        if (gap := next(gaps, None)) is None:
+            cause = f"do not fit in the addresses of the {self.module.address_bits}-bit PTX"
             raise self.launch_file.error(("buffers",), cause)
         addresses = {}
         for name, buffer in self.buffers.items():
-            addresses[name] = start + (fitting or _BUFFER_GAPS)[0]
-            start = align_up(addresses[name] + buffer.size_bytes, BUFFER_ALIGN)
+            addresses[name] = align_up(start, gap) + gap
+            start = addresses[name] + buffer.size_bytes
         return addresses
 
     def _bind(self, index: int, spec: LaunchSpec, code: Code) -> Launch:
-        check_block_shape(self.launch_file, index, code.kernel)
         parameters = bytearray(code.parameter_bytes)
         arguments = encode_arguments(self.launch_file, index, code.kernel, self.addresses)
         for offset, argument in zip(code.parameters.values(), arguments, strict=True):

@@ -61,7 +61,7 @@ def slices(execution: Execution) -> Iterator[float]:
         yield turns.finished / execution.machine.thread_blocks
 
 
-def run(
+def run_plan(
     plan: Plan, progress: Progress | None, endless_after: int
 ) -> tuple[Memory, list[LaunchCounts]]:
     memory, counts = Memory(plan), []

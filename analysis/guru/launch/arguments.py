@@ -8,19 +8,16 @@ import numpy as np
 from guru.errors import suggest
 from guru.launch.file import LaunchFile
 from guru.launch.schema import xyz
+from guru.ptx.module import Module
 from guru.ptx.syntax import Function, Variable
 
 _FLOAT_DTYPES = {"f16": "float16", "bf16": "bfloat16", "f32": "float32", "f64": "float64"}
 
 
-def describe_type(parameter: Variable) -> str:
-    return parameter.type.name + "".join(f"[{extent}]" for extent in parameter.shape)
-
-
 def _encode(value: str | float, parameter: Variable, addresses: Mapping[str, int]) -> bytes:
     """Raises ValueError with the end of a sentence about the value."""
     size_bytes, type = parameter.size_bytes, parameter.type
-    wanted = f"{parameter.name} is a .{describe_type(parameter)}"
+    wanted = f"{parameter.name} is a .{parameter.type_text}"
     if size_bytes not in (1, 2, 4, 8):
         raise ValueError(f"cannot be given: {wanted}, and struct arguments are not implemented")
     if isinstance(value, str):
@@ -51,7 +48,7 @@ def encode_arguments(
 ) -> list[bytes]:
     args, key = launch_file.spec.launch[index].args, ("launch", index, "args")
     if len(args) != len(kernel.params):
-        types = ", ".join(map(describe_type, kernel.params))
+        types = ", ".join(parameter.type_text for parameter in kernel.params)
         cause = f"{kernel.name} takes {len(kernel.params)} arguments ({types}), not {len(args)}"
         raise launch_file.error(key, cause)
     encoded = []
@@ -63,7 +60,7 @@ def encode_arguments(
     return encoded
 
 
-def check_block_shape(launch_file: LaunchFile, index: int, kernel: Function) -> None:
+def _check_block_shape(launch_file: LaunchFile, index: int, kernel: Function) -> None:
     launch, key = launch_file.spec.launch[index], ("launch", index, "block")
     required, most = (list(kernel.directives.get(name, ())) for name in ("reqntid", "maxntid"))
     if required and xyz(required) != xyz(launch.block):
@@ -71,3 +68,16 @@ def check_block_shape(launch_file: LaunchFile, index: int, kernel: Function) -> 
     if most and launch.threads_per_block > math.prod(most):
         cause = f"{kernel.name} allows at most {math.prod(most)} threads (.maxntid)"
         raise launch_file.error(key, cause)
+
+
+def check_launches(launch_file: LaunchFile, module: Module) -> None:
+    some_addresses = dict.fromkeys(launch_file.spec.buffers, 1 << 31)
+    for index, launch in enumerate(launch_file.spec.launch):
+        if launch.kernel not in module.kernel_names:
+            _ = module.declarations  # a syntax error there may have hidden the kernel
+            hint = suggest(launch.kernel, module.kernel_names)
+            cause = f"{module.path.name} has no kernel {launch.kernel}; {hint}"
+            raise launch_file.error(("launch", index, "kernel"), cause)
+        kernel = module.kernel(launch.kernel)
+        _check_block_shape(launch_file, index, kernel)
+        encode_arguments(launch_file, index, kernel, some_addresses)

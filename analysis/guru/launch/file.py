@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from guru.errors import GuruError
-from guru.files import replacing
+from guru.files import UnreadableFile, replacing
 from guru.launch.schema import LaunchFileSpec
+from guru.ptx.module import Module
 from guru.tomlfile import Key, Source
 
 
@@ -34,6 +35,12 @@ class LaunchFile:
         """Backslashes separate folders too, so that a file written on Windows opens anywhere."""
         return self.folder / path.replace("\\", "/").replace("\0", "")
 
+    def read_module(self) -> Module:
+        try:
+            return Module.read(self.resolve(self.spec.ptx))
+        except UnreadableFile as error:
+            raise self.error(("ptx",), str(error)) from None
+
     def error(self, key: Key, cause: str) -> GuruError:
         return self.source.error(key, cause)
 
@@ -46,7 +53,7 @@ class LaunchFile:
 
         table = self.table()
         owners = [(table, "ptx"), *((spec, "file") for spec in table.get("buffers", {}).values())]
-        if names_a_file(table.get("gpu", "")):
+        if is_toml(table.get("gpu", "")):
             owners.append((table, "gpu"))
         for owner, key in owners:
             if key in owner and not Path(owner[key]).is_absolute():
@@ -58,8 +65,8 @@ class LaunchFile:
             file.write(tomlkit.dumps(document).encode())
 
 
-def names_a_file(gpu: str) -> bool:
-    return gpu.lower().endswith(".toml")
+def is_toml(path: str | os.PathLike[str]) -> bool:
+    return os.fspath(path).lower().endswith(".toml")
 
 
 def _merge(old: MutableMapping[str, Any], new: dict[str, Any]) -> None:

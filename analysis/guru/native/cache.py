@@ -1,13 +1,10 @@
 """Compiled entries, kept in the user's cache folder under a hash of all that they depend on."""
 
-import atexit
 import contextlib
 import functools
 import hashlib
 import os
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import llvmlite
@@ -16,12 +13,12 @@ import platformdirs
 from guru.errors import GuruError
 from guru.files import replacing
 from guru.native import jit
+from guru.processes import run_module
 
 _SOURCE_ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(r"^from (guru[\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 _COMPILER = "guru.native.compiler"
 _DIGEST_BYTES = 32
-_compilers: set[subprocess.Popen[bytes]] = set()
 
 
 def _sources(*modules: str) -> list[str]:
@@ -60,25 +57,6 @@ def object_code(entry: str) -> bytes:
 
 
 def _compile(entry: str) -> bytes:
-    """Numba runs in its own process, where it cannot hold this one's GIL or memory."""
-    # -P keeps the current folder, which may hold anybody's files, off the module path.
-    command = [sys.executable, "-P", "-m", _COMPILER, entry]
     settings = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
     settings["NUMBA_OPT"] = "0"  # the whole program is optimised once, at the end
-    settings["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, filter(None, sys.path)))
-    pipe = subprocess.PIPE
-    with subprocess.Popen(command, stdout=pipe, stderr=pipe, env=settings) as compiler:
-        _compilers.add(compiler)
-        try:
-            code, complaint = compiler.communicate()
-        finally:
-            _compilers.discard(compiler)
-    if compiler.returncode:
-        raise RuntimeError(f"compiling {entry} failed:\n{complaint.decode(errors='replace')}")
-    return code
-
-
-@atexit.register
-def stop_compiling() -> None:
-    for compiler in list(_compilers):
-        compiler.kill()
+    return run_module(_COMPILER, entry, environment=settings)

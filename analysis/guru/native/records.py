@@ -12,6 +12,7 @@ Native code passes records and tables as bare pointers, so nothing is reference-
 reads every number as a 64-bit signed integer, so signed and unsigned values never mix.
 """
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar, get_args, get_origin
 
@@ -143,6 +144,22 @@ class Table(Generic[Item]):
         layout = layout_of(item)
         dtype = dtype_of(layout)
         return Table(aligned_bytes(count * dtype.itemsize).view(dtype), layout)
+
+    @staticmethod
+    def from_rows(record: type[Record], rows: Sequence[Mapping[str, int]]) -> "Table[Any]":
+        """Fields that a row leaves out are zero. A dot in a name reaches into an inner record."""
+        table = Table.of(record, len(rows))
+        for name in {name for row in rows for name in row}:
+            column = table.array
+            for part in name.split("."):
+                column = column[part]
+            column[:] = [row.get(name, 0) for row in rows]
+        return table
+
+    def copy(self) -> "Table[Item]":
+        memory = aligned_bytes(self.array.nbytes)
+        memory[:] = self.array.view(np.uint8)
+        return Table(memory.view(self.array.dtype), self.item)
 
     @staticmethod
     def around(record: Record) -> "Table[Any]":

@@ -32,6 +32,10 @@ class Variable:
     count: int | None = None  # the N of `%r<N>`
 
     @property
+    def type_text(self) -> str:
+        return self.type.name + "".join(f"[{extent}]" for extent in self.shape)
+
+    @property
     def size_bytes(self) -> int:
         size = self.type.bytes * self.vector
         for extent in self.shape:

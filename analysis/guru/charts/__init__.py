@@ -1,0 +1,1 @@
+"""Each chart as data, and the renderer for papers."""

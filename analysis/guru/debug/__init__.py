@@ -1,0 +1,1 @@
+"""Moving through a simulation by cycle and by instruction."""

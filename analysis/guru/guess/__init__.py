@@ -1,0 +1,1 @@
+"""A launch for a kernel that came without one."""

@@ -1,0 +1,1 @@
+"""Which bytes each thread block reads and writes."""

@@ -1,0 +1,1 @@
+"""The timing model: GPU profiles, dispatch, compute units, caches and DRAM."""

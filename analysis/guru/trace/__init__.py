@@ -1,0 +1,1 @@
+"""What a simulation records for the timeline."""
