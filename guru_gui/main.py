@@ -14,12 +14,16 @@ def window(
     file: Annotated[
         Path | None, typer.Argument(metavar="[FILE]", help="A launch file (.toml) or a PTX file.")
     ] = None,
-    kernel: Annotated[str | None, typer.Option(metavar="NAME", help="Start on this kernel.")] = None,
+    kernel: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Start on this kernel.")
+    ] = None,
     gpu: options.GpuName = None,
     theme: Annotated[str | None, typer.Option(metavar="NAME", help="light or dark.")] = None,
     screenshot: Annotated[
         Path | None,
-        typer.Option(metavar="OUT.png", help="Save the window once its views are filled, and exit."),
+        typer.Option(
+            metavar="OUT.png", help="Save the window once its views are filled, and exit."
+        ),
     ] = None,
 ) -> None:
     """Open the window. This is what `guru [FILE]` does."""

@@ -8,7 +8,6 @@ from typing import Any
 
 from guru.debug.debugger import Debugger
 from guru.errors import GuruError, suggest
-
 from guru.execute.plan import DEFAULT_ENDLESS_AFTER, Plan
 from guru.execute.run import Progress, run_plan
 from guru.guess.launch import guess_launch

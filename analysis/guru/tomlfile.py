@@ -88,7 +88,9 @@ class Source:
         elif cause is None:
             is_table = first["type"] in ("model_type", "dict_type")
             wanted = "should be a table" if is_table else _lower(first["msg"])
-            wanted = wanted.removeprefix("input ").replace(" valid ", " ").replace("a int", "an int")
+            wanted = (
+                wanted.removeprefix("input ").replace(" valid ", " ").replace("a int", "an int")
+            )
             cause = f"{wanted.partition(' after validation')[0]}, not {first['input']!r:.60}"
         raise self.error(key, str(cause))
 
@@ -98,7 +100,7 @@ class Source:
 
     def line_of(self, key: Key) -> int | None:
         """The line that sets the key, or else the nearest table around it."""
-        lines = {}
+        lines: dict[tuple[str | int, ...], int] = {}
         for found, line in self._keys():
             for length in range(1, len(found) + 1):
                 lines.setdefault(found[:length], line)

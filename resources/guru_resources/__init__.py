@@ -1,0 +1,5 @@
+"""GPU profiles, examples and icons."""
+
+from pathlib import Path
+
+FOLDER = Path(__file__).parent

@@ -1,8 +1,12 @@
 """The control-flow graph, laid out, in units in which a line of text is `LINE_HEIGHT` high."""
 
 from dataclasses import dataclass, replace
+from typing import final
 
-from guru.charts.heat import METRICS, Heat
+import numpy as np
+from numpy.typing import NDArray
+
+from guru.charts.heat import Heat
 from guru.flow.cfg import BasicBlock, ControlFlowGraph
 from guru.flow.layout import Point, lay_out
 
@@ -52,11 +56,14 @@ class Edge:
         return [(x, y), *((x - 8 * dx + side * dy, y - 8 * dy - side * dx) for side in (3.5, -3.5))]
 
 
+@final
 @dataclass(frozen=True, eq=False)
 class CfgChart:
     cfg: ControlFlowGraph
     nodes: list[Node]
     edges: list[Edge]
+    node_boxes: NDArray[np.float64]  # left, top, right, bottom
+    edge_boxes: NDArray[np.float64]
     width: float
     height: float
     heat: Heat | None = None
@@ -65,19 +72,12 @@ class CfgChart:
     def with_heat(self, heat: Heat | None, title: str = "") -> "CfgChart":
         return replace(self, heat=heat, title=title)
 
-    def instruction_values(self) -> list[int] | None:
-        """None if the function had no part in the run."""
-        function = self.cfg.function
-        if self.heat is None or (function.name, 0) not in self.heat.by_position:
-            return None
-        return [self.heat.by_position[function.name, p] for p in range(len(function.instructions))]
-
     def block_values(self) -> list[int] | None:
         """A basic block's executions are those of its first instruction; its stalls are summed."""
-        values = self.instruction_values()
+        values = self.heat and self.heat.of_function(self.cfg.function.name)
         if values is None or self.heat is None:
             return None
-        limit = 1 if self.heat.unit == METRICS["executions"] else None
+        limit = 1 if self.heat.metric == "executions" else None
         return [sum(values[p] for p in block.instructions[:limit]) for block in self.cfg.blocks]
 
 
@@ -106,7 +106,12 @@ def _title(cfg: ControlFlowGraph, block: BasicBlock, headers: set[int]) -> str:
 def _around(node: Node) -> list[Point]:
     """A basic block's edge to itself, from its last line back to its title."""
     right, top, bottom = node.left + node.width, node.top + 10, node.top + node.height - 8
-    return [(right, bottom), (right + _LOOP_REACH, bottom), (right + _LOOP_REACH, top), (right, top)]
+    return [
+        (right, bottom),
+        (right + _LOOP_REACH, bottom),
+        (right + _LOOP_REACH, top),
+        (right, top),
+    ]
 
 
 def cfg_chart(cfg: ControlFlowGraph, max_lines: int | None = None) -> CfgChart:
@@ -143,7 +148,14 @@ def cfg_chart(cfg: ControlFlowGraph, max_lines: int | None = None) -> CfgChart:
         for (a, b, _), route in zip(between, routes, strict=True)
     }
     edges = [
-        Edge(a, b, kind == "taken", (a, b) in cfg.back_edges, points.get((a, b)) or _around(nodes[a]))
+        Edge(
+            a, b, kind == "taken", (a, b) in cfg.back_edges, points.get((a, b)) or _around(nodes[a])
+        )
         for (a, b), kind in kinds.items()
     ]
-    return CfgChart(cfg, nodes, edges, max(xs) + dx + MARGIN, max(ys) + dy + MARGIN)
+    node_boxes = np.array([(n.left, n.top, n.left + n.width, n.top + n.height) for n in nodes])
+    edge_boxes = np.array([(*np.min(e.points, 0), *np.max(e.points, 0)) for e in edges]).reshape(
+        -1, 4
+    )
+    size = max(xs) + dx + MARGIN, max(ys) + dy + MARGIN
+    return CfgChart(cfg, nodes, edges, node_boxes, edge_boxes, *size)

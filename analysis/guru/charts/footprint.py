@@ -27,9 +27,11 @@ def _paint(
     height = -(-len(visible) // together)
     chosen = slice(*np.searchsorted(rows, [visible.start, visible.stop]))
     scale = view.width / (view.right - view.left)
-    pixels = ((edges[chosen] - view.left) * scale for edges in (starts, ends))
-    covered = coverage((rows[chosen] - visible.start) // together, *pixels, height, view.width)  # type: ignore[call-arg]
-    opacity = np.where(covered > 1e-9, faintest + (1 - faintest) * (covered / together).clip(0, 1), 0)
+    starts, ends = ((edges[chosen] - view.left) * scale for edges in (starts, ends))
+    covered = coverage((rows[chosen] - visible.start) // together, starts, ends, height, view.width)
+    opacity = np.where(
+        covered > 1e-9, faintest + (1 - faintest) * (covered / together).clip(0, 1), 0
+    )
     bottom = visible.start + height * together
     return Raster(colours.tinted(colour, opacity), view.left, view.right, visible.start, bottom)
 

@@ -52,16 +52,19 @@ def draw(chart: Chart, width_in: float) -> Figure:
 def save(chart: Chart, path: Path, width_in: float) -> None:
     """The same chart gives the same bytes, whatever the user's own matplotlib settings."""
     format, maker = file_format(path), f"Guru {metadata.version('guru')}"
-    details: dict[str, Any] = {
+    details: dict[str, dict[str, Any]] = {
         "pdf": {"Creator": maker, "CreationDate": None},
         "svg": {"Creator": maker, "Date": None},
         "png": {"Software": maker},
-    }[format]
+    }
     with _style_lock, mpl.rc_context():
         mpl.rcdefaults()
         mpl.rcParams.update(_STYLE)
         figure = draw(chart, width_in)
         with replacing(path) as file:
             figure.savefig(
-                file, format=format, dpi=RASTER_DPI, metadata={"Title": chart.title, **details}
+                file,
+                format=format,
+                dpi=RASTER_DPI,
+                metadata={"Title": chart.title, **details[format]},
             )

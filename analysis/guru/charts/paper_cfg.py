@@ -91,13 +91,17 @@ def draw_cfg(chart: CfgChart, width_in: float) -> Figure:
     _draw_edges(axes, chart, scale)
 
     keys = [
-        Line2D([], [], c=colours.EDGES[kind], lw=0.9, ls=_DASHED if "fall" in kind else "-", label=name)
+        Line2D(
+            [], [], c=colours.EDGES[kind], lw=0.9, ls=_DASHED if "fall" in kind else "-", label=name
+        )
         for kind, name in EDGE_NAMES.items()
     ]
     anchor = (0.5, (_LEGEND_IN + 0.04) / height_in)
     figure.legend(handles=keys, loc="upper center", bbox_to_anchor=anchor, ncols=3, handlelength=2)
     if values and chart.heat:
-        bar = figure.add_axes((0.5 - 0.9 / width_in, 0.32 / height_in, 1.8 / width_in, 0.07 / height_in))
+        bar = figure.add_axes(
+            (0.5 - 0.9 / width_in, 0.32 / height_in, 1.8 / width_in, 0.07 / height_in)
+        )
         ticks, labels = MaxNLocator(4, integer=True), FuncFormatter(lambda x, _: count_text(x))
         figure.colorbar(shades, bar, orientation="horizontal", ticks=ticks, format=labels)
         bar.set_xlabel(f"{chart.heat.unit} of each basic block", labelpad=1)

@@ -82,7 +82,8 @@ def draw_timeline(chart: TimelineChart, width_in: float) -> Figure:
     figure = _figure(chart.title, width_in, sum(heights) + 0.27 * len(heights) + 0.7)
     top, *lower = figure.subplots(len(heights), sharex=True, height_ratios=heights)
     top.set(xlim=chart.cycles or (0, max(chart.timeline.cycles, 1)), ylabel=blocks.group.name)
-    _number_rows(top, *(chart.units or (0, blocks.group.count)), ticks=8)
+    first, beyond = chart.units or (0, blocks.group.count)
+    _number_rows(top, first, beyond, ticks=8)
     for start, end in blocks.launch_costs():
         top.axvspan(start, end, color="0.92", lw=0, zorder=0)
     last = chart.timeline.launches[0].tasks.size - 1
@@ -99,7 +100,9 @@ def draw_timeline(chart: TimelineChart, width_in: float) -> Figure:
     for band, axes in zip(bands, lower, strict=True):
         axes.set_ylabel(band.group.name)
         _number_rows(axes, 0, band.group.count, ticks=2)
-        keys = [Patch(color=c, label=name) for c, name in zip(band.colours, band.series, strict=True)]
+        keys = [
+            Patch(color=c, label=name) for c, name in zip(band.colours, band.series, strict=True)
+        ]
         axes.legend(handles=keys, ncols=2, **legend)
         painters[axes] = band.paint
     lower[0].set_title("darker is busier", loc="right", color="0.35")
@@ -107,7 +110,9 @@ def draw_timeline(chart: TimelineChart, width_in: float) -> Figure:
     left, right = top.get_xlim()
     is_zoomed = right - left < right / 10
     labels = FuncFormatter(lambda x, _: f"{x:,.0f}" if is_zoomed else count_text(x))
-    lower[-1].xaxis.set(major_formatter=labels, major_locator=MaxNLocator(int(width_in) + 1, integer=True))
+    lower[-1].xaxis.set(
+        major_formatter=labels, major_locator=MaxNLocator(int(width_in) + 1, integer=True)
+    )
     figure.align_ylabels()
     _fill(figure, painters, RASTER_DPI)
     return figure

@@ -29,21 +29,24 @@ def summary_rows(timing: LaunchTiming) -> list[tuple[str, str]]:
     estimated = ", estimated" if timing.launch.spec.registers is None else ""
     slots = timing.cycles * unit.count * unit.schedulers
     lanes = _share(int(timing.lane_executions.sum()), 32 * timing.warp_instructions)
+    achieved = _share(timing.warp_cycles, timing.cycles * unit.count * unit.max_warps)
     rows = [
         ("Time", f"{timing.time_us:,.2f} µs, {timing.cycles:,} cycles at {gpu.clock_mhz:g} MHz"),
         ("Warp instructions", f"{timing.warp_instructions:,}, with {lanes} of lanes active"),
         ("Issue slots used", _share(counters["issue_cycles"], slots)),
         (
             "Occupancy",
-            f"{held.fraction:.0%}: {plural(held.thread_blocks, 'thread block')} on each "
-            f"{unit.name}, limited by {held.limiter}",
+            f"{achieved} on average; at most {held.fraction:.0%}, or "
+            f"{plural(held.thread_blocks, 'thread block')}, limited by {held.limiter}",
         ),
         ("Registers", f"{held.registers} a thread{estimated}"),
     ]
     for kind in ("load", "store", "atomic"):
         if requests := counters[f"global_{kind}_requests"]:
             sectors = counters[f"global_{kind}_sectors"]
-            rows.append((f"Global {kind}s", f"{sectors:,} sectors, {sectors / requests:.1f} a request"))
+            rows.append(
+                (f"Global {kind}s", f"{sectors:,} sectors, {sectors / requests:.1f} a request")
+            )
     if requests := counters["shared_requests"]:
         conflicts = plural(counters["shared_bank_conflicts"], "bank conflict")
         rows.append(("Shared memory", f"{plural(requests, 'request')}, {conflicts}"))

@@ -4,6 +4,7 @@ x is the cycle. In each band, lane i lies between y = i and y = i + 1.
 """
 
 from dataclasses import dataclass
+from typing import final
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,6 +16,7 @@ from guru.trace.timeline import Group, Timeline
 _GAP_FROM_PIXELS = 3  # bars that are smaller than this touch their neighbours
 
 
+@final
 @dataclass(frozen=True)
 class Bar:
     launch: int
@@ -112,7 +114,9 @@ class ActivityBand:
         """Per cycle, between the edges: by interval, lane and series."""
         bins = (edges / self._bin_cycles).clip(0, len(self._totals) - 2)
         whole, totals = bins.astype(np.int64), self._totals[:, lanes.start : lanes.stop]
-        reached = totals[whole] + (totals[whole + 1] - totals[whole]) * (bins - whole)[:, None, None]
+        reached = (
+            totals[whole] + (totals[whole + 1] - totals[whole]) * (bins - whole)[:, None, None]
+        )
         return np.diff(reached, axis=0) / np.diff(edges)[:, None, None]  # type: ignore[no-any-return]
 
     def paint(self, view: Viewport) -> Raster:
@@ -125,6 +129,7 @@ class ActivityBand:
         return Raster(image, view.left, view.right, lanes.start, lanes.stop)
 
 
+@final
 @dataclass(frozen=True, eq=False)
 class TimelineChart:
     timeline: Timeline

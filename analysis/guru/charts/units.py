@@ -18,7 +18,8 @@ def byte_unit(size_bytes: float, at_least: int = 2) -> tuple[int, str]:
 
 def bytes_text(size_bytes: int) -> str:
     unit, name = byte_unit(size_bytes, at_least=1)
-    return f"{size_bytes / unit:.4g} {name}"
+    value = size_bytes / unit
+    return f"{value:.3g} {name}" if value < 100 else f"{value:.0f} {name}"
 
 
 def plural(count: int, noun: str) -> str:

@@ -67,7 +67,7 @@ def export(
     from guru.charts import paper
     from guru.charts.cfg import cfg_chart
     from guru.charts.footprint import footprint_chart
-    from guru.charts.heat import heat_of
+    from guru.charts.heat import Heat
     from guru.charts.timeline import timeline_chart
 
     if chart == "cfg" and colour == "none":
@@ -81,10 +81,17 @@ def export(
             locality = program.locality(1, launch, progress)
             drawn = footprint_chart(locality, thread_block, program.caption(launch))
         else:
-            result = program.simulate(gpu, scheduler, options.overrides_from(settings), None, progress)
+            result = program.simulate(
+                gpu, scheduler, options.overrides_from(settings), None, progress
+            )
             if chart == "timeline":
                 drawn = timeline_chart(result.timeline, program.caption(None, result.gpu))
             else:
-                heat, title = heat_of(result.launches[launch], colour), program.caption(launch, result.gpu)
-                drawn = cfg_chart(code.functions[code.kernel.name].source.cfg).with_heat(heat, title)
+                heat, title = (
+                    Heat(result.launches[launch], colour),
+                    program.caption(launch, result.gpu),
+                )
+                drawn = cfg_chart(code.functions[code.kernel.name].source.cfg).with_heat(
+                    heat, title
+                )
     paper.save(drawn, output, width_in)

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A launch file (.toml) or a PTX file.")]
 Kernel = Annotated[str | None, typer.Option(metavar="NAME", help="Only this kernel.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
-Save = Annotated[Path | None, typer.Option(metavar="DIR", help="Write each buffer as DIR/NAME.npy.")]
+Save = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Write each buffer as DIR/NAME.npy.")
+]
 Launch = Annotated[int, typer.Option(metavar="N", help="Which launch, counting from 0.")]
 GpuName = Annotated[
     str | None,
@@ -24,7 +26,9 @@ GpuName = Annotated[
 Scheduler = Annotated[str, typer.Option(metavar="NAME", help="How thread blocks are placed.")]
 Settings = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Change a setting of the GPU; may be repeated."),
+    typer.Option(
+        "--set", metavar="KEY=VALUE", help="Change a setting of the GPU; may be repeated."
+    ),
 ]
 EndlessAfter = Annotated[
     int | None,

@@ -28,7 +28,9 @@ def print_table(
     table = Table(box=box.SIMPLE_HEAD, show_header=bool(headings), show_edge=False)
     for heading in headings:
         is_number = heading.startswith(">")
-        table.add_column(heading.lstrip(">"), justify="right" if is_number else "left", overflow="fold")
+        table.add_column(
+            heading.lstrip(">"), justify="right" if is_number else "left", overflow="fold"
+        )
     for row in rows:
         table.add_row(*(f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in row))
     width = None if sys.stdout.isatty() else 10_000  # in a pipe, a row stays on one line
@@ -42,7 +44,9 @@ def print_table(
 def print_if_guessed(launch_file: "LaunchFile") -> None:
     if launch_file.is_guessed:
         launch = launch_file.spec.launch[0]
-        typer.echo(f"Guessed launch: grid {launch.grid}, block {launch.block}, args {launch.args}\n")
+        typer.echo(
+            f"Guessed launch: grid {launch.grid}, block {launch.block}, args {launch.args}\n"
+        )
 
 
 @contextmanager

@@ -57,7 +57,9 @@ def simulate(
     program = options.load(file, kernel, endless_after)
     _ = program.plan  # refuses what it can before anything is compiled
     with progress_bar("Simulating", simulate_some) as progress:
-        result = program.simulate(gpu, scheduler, options.overrides_from(settings), progress=progress)
+        result = program.simulate(
+            gpu, scheduler, options.overrides_from(settings), progress=progress
+        )
     if save:
         result.save(save)
     if as_json:

@@ -1,6 +1,6 @@
 """Moves through a simulation. Going back starts it again and replays, since runs repeat exactly."""
 
-from typing import Any
+from typing import Any, final
 
 from numpy.typing import NDArray
 
@@ -11,6 +11,7 @@ from guru.timing.simulation import Setup, Simulation, WarpId
 from guru.timing.state import NEVER
 
 
+@final
 class Debugger:
     """At cycle n, all that issued before n has taken effect. A kernel fault is raised by the move
     that reaches it, and leaves the debugger at the faulting instruction."""
@@ -48,13 +49,19 @@ class Debugger:
             self.seek_instruction(state.id, state.executed + 1)
 
     def seek_instruction(self, id: WarpId, count: int, progress: Progress | None = None) -> None:
-        """Land just after the warp's `count`th instruction, or its last if it has fewer."""
+        """Land just after the warp's `count`th instruction, or its last if it has fewer. For a
+        count of 0, land just after its thread block has started."""
         state = warp_state(self.simulation, self._checked(id))
         if state.executed > count or state.status == "finished":
             self.simulation = Simulation(self.setup)
         elif state.executed == count and state.status != "not started":
             return
         self.simulation.advance(progress=progress, pause_at=(id, count))
+
+    def seek_last_instruction(self, id: WarpId, progress: Progress | None = None) -> None:
+        """Land where the warp has one instruction left."""
+        self.seek_instruction(id, NEVER, progress)
+        self.seek_instruction(id, self.simulation.model.pause_executed - 1, progress)
 
     def _checked(self, id: WarpId) -> WarpId:
         launch = self.setup.plan.launch(id.launch)

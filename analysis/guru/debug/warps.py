@@ -1,7 +1,7 @@
 """A copy of what one warp is doing, and of its registers by lane."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +23,16 @@ class RegisterValues:
     values: NDArray[Any]  # by lane; floats that NumPy lacks come as their bits
     live: NDArray[np.bool_]  # a lane's value is kept only while it may still be read
 
+    def differs_from(self, other: "RegisterValues") -> NDArray[np.bool_]:
+        """By lane, comparing bits, so that a NaN equals itself."""
+        if self.values.dtype != other.values.dtype:
+            return self.live
+        bits = f"u{self.values.itemsize}"
+        differs: NDArray[np.bool_] = self.values.view(bits) != other.values.view(bits)
+        return differs | ~other.live
 
+
+@final
 @dataclass(frozen=True, eq=False)
 class WarpState:
     id: WarpId
@@ -31,7 +40,7 @@ class WarpState:
     executed: int = 0
     line: int | None = None  # of the instruction that it executes next
     function: str | None = None
-    position: int | None = None  # of that instruction in its function
+    text: str = ""
     active: int = 0  # lanes, as bits
     alive: int = 0
     parked_lines: frozenset[int] = frozenset()  # where its other lanes wait
@@ -69,7 +78,7 @@ def warp_state(simulation: Simulation, id: WarpId) -> WarpState:
         warp.executed,
         origin.decoded.instruction.line,
         origin.function.source.function.name,
-        origin.position,
+        origin.decoded.instruction.text,
         warp.active,
         warp.alive,
         frozenset(others),

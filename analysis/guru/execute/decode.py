@@ -25,6 +25,7 @@ from guru.ptx.syntax import (
     Register,
     Variable,
     Vector,
+    children,
     leaves,
 )
 from guru.ptx.types import TYPES, Type
@@ -33,7 +34,7 @@ CARRY = Register("carry", TYPES["pred"])
 
 
 class Unsupported(Exception):
-    """Why one instruction cannot be executed, as the end of a sentence that starts with its name."""
+    """Why an instruction cannot be executed, as the rest of a sentence after its name."""
 
 
 class Located(NamedTuple):
@@ -94,6 +95,16 @@ class Decoded:
     def writes(self) -> list[Register]:
         atoms = [*(atom for _, argument in self.results for atom in argument), *self.call_results]
         return [atom for atom in atoms if isinstance(atom, Register)]
+
+    @property
+    def callee(self) -> str | None:
+        """Of a direct call."""
+        target = self.numbers[0].base if self.kind == Kind.CALL else None
+        return (
+            target.symbol
+            if isinstance(target, AddressOf) and isinstance(target.symbol, str)
+            else None
+        )
 
     @property
     def reads_memory(self) -> bool:
@@ -310,7 +321,9 @@ class _Decoder:
         elif decoded.kind != Kind.BRANCH:  # whose label the control-flow graph has checked
             if definition.results and operands:
                 first = operands.pop(0)
-                results = [first.first, first.second] if isinstance(first, Pair) else [first]
+                results: list[Operand] = (
+                    list(children(first)) if isinstance(first, Pair) else [first]
+                )
                 self._bind(definition.results, results, is_result=True)
             elif definition.results:
                 raise Unsupported("has no operands")

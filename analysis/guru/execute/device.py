@@ -78,7 +78,9 @@ class Memory:
 
 def slot_bytes(launch: Launch) -> int:
     shared_bytes = align_up(launch.shared_bytes, HOST_LINE_BYTES)
-    return ThreadBlock.dtype.itemsize + shared_bytes + launch.warps_per_block * launch.code.warp_bytes
+    return (
+        ThreadBlock.dtype.itemsize + shared_bytes + launch.warps_per_block * launch.code.warp_bytes
+    )
 
 
 def state_bytes_per_block(launch: Launch) -> int:

@@ -26,7 +26,9 @@ def _where(execution: Execution, address: int, space: Space) -> str:
     offset = address - area.start
     if space == Space.LOCAL:
         return f"{text}, beyond the thread's local variables" if offset >= 0 else text
-    name = "dynamic shared memory" if area.name == "dynamic" and space == Space.SHARED else area.name
+    name = (
+        "dynamic shared memory" if area.name == "dynamic" and space == Space.SHARED else area.name
+    )
     if offset < 0:
         return f"{text}, {-offset:,} bytes before the start of {name}"
     return f"{text}, byte {offset:,} of {name}, which has {area.size_bytes:,}"

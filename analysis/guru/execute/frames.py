@@ -64,7 +64,9 @@ class Frame:
         """One call's variables are dead by the next, if each is used in one basic block only."""
         block_of = source.cfg.block_of
         brief = {v: at for v, at in uses.items() if block_of[at[0]] == block_of[at[-1]]}
-        start = end = highest = self._place([v for v in uses if v not in brief], self.argument_bytes)
+        start = end = highest = self._place(
+            [v for v in uses if v not in brief], self.argument_bytes
+        )
         busy_until = -1
         for variable, positions in brief.items():
             end = self._place([variable], start if positions[0] > busy_until else end)

@@ -52,7 +52,9 @@ class Linkage:
         self.refusals.sort(key=lambda refusal: refusal.instruction.line)
 
     def _decode(self, function: Function) -> None:
-        result = self.functions[function.name] = DecodedFunction(function, ControlFlowGraph(function))
+        result = self.functions[function.name] = DecodedFunction(
+            function, ControlFlowGraph(function)
+        )
         self.calls.add_node(function.name)
         end = Instruction("ret", (), (), None, function.end_line, function.end_line, "}")
         for instruction in (*function.instructions, end):
@@ -65,16 +67,16 @@ class Linkage:
                 result.decoded.append(decoded)
 
     def _follow(self, decoded: Decoded, caller: Function) -> None:
-        callee = decoded.numbers[0].base if decoded.kind == Kind.CALL else None
-        if isinstance(callee, AddressOf) and isinstance(callee.symbol, str):
-            if self.module.spans[callee.symbol].is_kernel:
-                raise Unsupported(f"cannot call the kernel {callee.symbol}")
-            self.calls.add_edge(caller.name, callee.symbol)
-            self._pending.append(callee.symbol)
-        elif callee is not None:
+        if callee := decoded.callee:
+            if self.module.spans[callee].is_kernel:
+                raise Unsupported(f"cannot call the kernel {callee}")
+            self.calls.add_edge(caller.name, callee)
+            self._pending.append(callee)
+            return
+        if decoded.kind == Kind.CALL:
             self._call_by_pointer.add(caller.name)
         for atom in decoded.read_atoms:
-            if isinstance(atom, AddressOf) and atom is not callee:
+            if isinstance(atom, AddressOf):
                 self._take_address(atom.symbol)
 
     def _take_address(self, first: Variable | str) -> None:
@@ -104,4 +106,6 @@ class Linkage:
             names = list(dict.fromkeys(r.instruction.name for r in others))
             names = [name for name in names if name != first.instruction.name]
             more = f" (also refused: {', '.join(names[:5])}{', ...' * (len(names) > 5)})"
-            raise GuruError(f"{first}{more * bool(names)}", self.module.path, first.instruction.line)
+            raise GuruError(
+                f"{first}{more * bool(names)}", self.module.path, first.instruction.line
+            )

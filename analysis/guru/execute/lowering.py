@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
+from typing import final
 
 import networkx as nx
 import numpy as np
@@ -39,6 +40,7 @@ MAX_PARAMETER_BYTES = 32764
 Fields = dict[str, int]  # of an `Operation`
 
 
+@final
 @dataclass(eq=False)
 class LoweredFunction:
     source: DecodedFunction
@@ -53,9 +55,10 @@ class LoweredFunction:
         types = {register: register.type for register in self.allocation.registers}
         for decoded in self.source.decoded:
             for type, (atom, *others) in (*decoded.results, *decoded.inputs):
-                if isinstance(atom, Register) and not others:
-                    if types[atom].kind == "bits" and type.bits == atom.type.bits:
-                        types[atom] = type
+                if not isinstance(atom, Register) or others:
+                    continue
+                if types[atom].kind == "bits" and type.bits == atom.type.bits:
+                    types[atom] = type
         return types
 
 
@@ -85,6 +88,7 @@ class Code:
         self.origins: list[Origin] = []
         self.functions = {s.function.name: self._number(s) for s in linkage.callees_first}
         self.entry = self.functions[self.kernel.name].pcs[0]
+        self.lines = [origin.decoded.instruction.line for origin in self.origins]
         self.is_written = np.array([origin.is_written for origin in self.origins])
         self._lay_out_registers()
         self._lay_out_variables()
@@ -96,7 +100,7 @@ class Code:
         self._targets: list[int] = []
         rows = [self._lower(pc, origin) for pc, origin in enumerate(self.origins)]
         self.routines = self._routines()
-        self.transfers = Table(np.array(self._transfers, Transfer.dtype), Transfer)
+        self.transfers = Table[Transfer](np.array(self._transfers, Transfer.dtype), Transfer)
         self.branch_targets = Table[int](np.array(self._targets, np.int32))
         self.operand_words = np.array([word % 2**64 for word in self._words], np.uint64)
         self.operations = self._tabulate(rows)
@@ -271,11 +275,10 @@ class Code:
         function, decoded = origin.function, origin.decoded
         frame, passed = function.frame, [*decoded.call_results, *decoded.call_arguments]
         *offsets, argument_bytes = argument_offsets(passed)
-        callee = decoded.numbers[0].base
-        if isinstance(callee, AddressOf) and isinstance(callee.symbol, str):
-            if self.functions[callee.symbol].frame.argument_bytes != argument_bytes:
-                cause = f"this call does not match the parameters of {callee.symbol}"
-                raise GuruError(cause, self.kernel.path, decoded.instruction.line)
+        callee = decoded.callee
+        if callee and self.functions[callee].frame.argument_bytes != argument_bytes:
+            cause = f"this call does not match the parameters of {callee}"
+            raise GuruError(cause, self.kernel.path, decoded.instruction.line)
         moves = [(x, frame.stride_bytes + at) for x, at in zip(passed, offsets, strict=True)]
         saves: list[tuple[Atom | Variable, int]] = [
             (register, frame.saved_offset + SAVED_BYTES * index)

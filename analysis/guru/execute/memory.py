@@ -119,7 +119,9 @@ def access_memory(machine: Machine, warp: Warp, operation: Operation, lanes: int
         lane = lowest_bit(misaligned)
         fail(machine, warp, Stop.MISALIGNED, lane, access.address[lane])
         return False
-    if machine.observer and call(machine.observer, machine.observer_state, machine, warp, operation):
+    if machine.observer and call(
+        machine.observer, machine.observer_state, machine, warp, operation
+    ):
         machine.stop = Stop.PAUSED
     call(operation.handler, warp, operation.operands, lanes, access.host)
     return True

@@ -30,7 +30,9 @@ class LaunchCounts:
     @classmethod
     def of(cls, execution: Execution) -> "LaunchCounts":
         table, written = execution.operations.array, execution.launch.code.is_written
-        return cls(execution.launch, table["executions"] * written, table["lane_executions"] * written)
+        return cls(
+            execution.launch, table["executions"] * written, table["lane_executions"] * written
+        )
 
     @property
     def warp_instructions(self) -> int:

@@ -1,8 +1,8 @@
 """Finds the loops that wait for another thread, so that their lanes soon let others run."""
 
+from guru.execute.decode import Decoded
 from guru.execute.isa.memory import ORDERED
 from guru.execute.linking import DecodedFunction, Linkage
-from guru.execute.decode import Decoded
 from guru.execute.state import PATIENCE, Kind, Space
 from guru.flow.cfg import Loop
 

@@ -78,9 +78,11 @@ class ModuleData:
                 return number
             case Name(text) if self.module.defines(text):
                 return self.address_of(self.module.aliases.get(text, text))
-            case Name(text) if (target := self.module.variables.get(text)):
+            case Name(text) if target := self.module.variables.get(text):
                 if target.space in self.ends and "extern" not in target.qualifiers:
-                    return self.address_of(target) + is_generic * WINDOWS[Space[target.space.upper()]]
+                    return (
+                        self.address_of(target) + is_generic * WINDOWS[Space[target.space.upper()]]
+                    )
             case Applied("generic", inner):
                 return self._value(inner, is_generic=True)
             case Applied(mask, inner) if mask.lower().startswith("0xff"):

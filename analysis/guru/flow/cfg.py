@@ -68,7 +68,9 @@ class ControlFlowGraph:
         if named and isinstance(named[0], Label):
             named = function.branch_tables.get(named[0], named)
         known = [label for label in named if isinstance(label, Label) and label in function.labels]
-        if len(instruction.operands) != 1 + (instruction.opcode == "brx") or len(known) < len(named):
+        if len(instruction.operands) != 1 + (instruction.opcode == "brx") or len(known) < len(
+            named
+        ):
             unknown = next((name.text for name in named if isinstance(name, Name)), None)
             cause = f"label {unknown} is not defined" if unknown else "a branch needs one label"
             raise GuruError(cause, function.path, instruction.line)

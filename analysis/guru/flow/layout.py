@@ -20,7 +20,10 @@ def _lay_out(request: dict[str, Any]) -> dict[str, Any]:
         graph.node(index, width=width, height=height)
     for source, target, weight in request["edges"]:
         graph.edge(source, target, weight=weight)
-    options = {"direction": "topbottom", "spacing": {"node_gap": 24, "layer_gap": 34, "dummy_gap": 16}}
+    options = {
+        "direction": "topbottom",
+        "spacing": {"node_gap": 24, "layer_gap": 34, "dummy_gap": 16},
+    }
     drawing = graphlay.layout(graph, options=options)
     return {
         "centres": [(node["center"]["x"], node["center"]["y"]) for node in drawing.nodes],

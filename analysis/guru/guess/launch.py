@@ -32,7 +32,9 @@ def _pointers(kernel: Function) -> dict[Variable, str]:
 
 def guess_launch(module: Module, kernel_name: str | None) -> LaunchFile:
     kernel = module.kernel(kernel_name)
-    names = {x.text for i in kernel.instructions for x in leaves(*i.operands) if isinstance(x, Name)}
+    names = {
+        x.text for i in kernel.instructions for x in leaves(*i.operands) if isinstance(x, Name)
+    }
     is_flat = not names & {"%tid.y", "%ctaid.y"}
     block = list(kernel.directives.get("reqntid", (_SIDE,) if is_flat else (16, 16)))
     pointers = _pointers(kernel)
@@ -44,6 +46,11 @@ def guess_launch(module: Module, kernel_name: str | None) -> LaunchFile:
             buffers[args[-1]] = {"dtype": pointers[parameter], "shape": [4 * _SIDE, _SIDE]}
         else:
             args.append(1.0 if parameter.type.kind == "float" else _SIDE)
-    launch = {"kernel": kernel.name, "grid": [1] if is_flat else [4, 4], "block": block, "args": args}
+    launch = {
+        "kernel": kernel.name,
+        "grid": [1] if is_flat else [4, 4],
+        "block": block,
+        "args": args,
+    }
     table = {"ptx": module.path.name, "buffers": buffers, "launch": [launch]}
     return LaunchFile.of(table, module.path.parent, is_guessed=True)

@@ -3,7 +3,7 @@
 import math
 from typing import Annotated, Any, Literal, Self
 
-import ml_dtypes  # noqa: F401  (gives NumPy the names of bfloat16 and the float8 types)
+import ml_dtypes
 import numpy as np
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 

@@ -69,7 +69,7 @@ class Locality:
 
     @cached_property
     def buffers(self) -> list[BufferFootprint]:
-        """Those that are touched, in the launch file's order, each one's reads before its writes."""
+        """Those that are touched, in the launch file's order, with reads before writes."""
         plan, starts = self.plan, self.positions.starts
         places = [
             (name, plan.addresses[name], b.shape, b.dtype.itemsize, b.size_bytes)
@@ -84,7 +84,9 @@ class Locality:
         found = []
         for name, base, shape, item_bytes, size_bytes in places:
             inside = (addresses >= base) & (addresses < base + size_bytes)
-            sampled = (self.sampled_addresses >= base) & (self.sampled_addresses < base + size_bytes)
+            sampled = (self.sampled_addresses >= base) & (
+                self.sampled_addresses < base + size_bytes
+            )
             for is_written in (False, True):
                 own = np.flatnonzero(inside & (is_write == is_written))
                 users = sampled.any(axis=0) & (operations["writes" if is_written else "reads"] != 0)
@@ -94,7 +96,9 @@ class Locality:
                 ends = offsets + self.positions.ends[own] - starts[own]
                 layout = shape or (1,), item_bytes, size_bytes
                 found.append(
-                    BufferFootprint(name, is_written, *layout, blocks, offsets, ends, frozenset(lines))
+                    BufferFootprint(
+                        name, is_written, *layout, blocks, offsets, ends, frozenset(lines)
+                    )
                 )
         return [footprint for footprint in found if len(footprint.starts)]
 
@@ -166,6 +170,8 @@ class Recorder:
 
     def so_far(self) -> Locality:
         self._drain()
-        sampled = np.stack([self._touches.first_addresses.array, self._touches.last_addresses.array])
+        sampled = np.stack(
+            [self._touches.first_addresses.array, self._touches.last_addresses.array]
+        )
         positions = Spans.union(self._parts)
         return Locality(self._plan, self._launches[-1], positions, sampled, self._granularity)

@@ -90,7 +90,7 @@ class Lanes:
     def __init__(self, builder: Any, value: Any, dtype: DTypeLike) -> None:
         self.builder = builder
         self.value = value
-        self.dtype = np.dtype(dtype)
+        self.dtype: np.dtype[Any] = np.dtype(dtype)
         self.width: int | None = getattr(value.type, "count", None)  # None for a single number
         self.bits = 8 * self.dtype.itemsize
 
@@ -222,7 +222,9 @@ class Lanes:
     def unpack(self, width: int | None) -> "Lanes":
         """The bits of one mask as true and false lanes."""
         bits = self.builder.trunc(self.value, ir.IntType(width))
-        return Lanes(self.builder, self.builder.bitcast(bits, _ir_type(np.dtype(bool), width)), bool)
+        return Lanes(
+            self.builder, self.builder.bitcast(bits, _ir_type(np.dtype(bool), width)), bool
+        )
 
     def load(self, dtype: DTypeLike, width: int | None = None) -> "Lanes":
         """What lies at this host address."""

@@ -8,6 +8,7 @@ import numpy as np
 from llvmlite import ir
 from numba.core import types
 from numba.core.imputils import lower_constant
+from numba.core.types.misc import VarArg
 from numba.core.typing import templates
 from numba.core.typing.typeof import typeof_impl
 from numba.extending import (
@@ -25,7 +26,7 @@ from guru.native.records import Layout, Many, Record, address_of, dtype_of
 _WORD = ir.IntType(64)
 
 
-class Reference(types.Type):  # type: ignore[misc]
+class Reference(types.Type):
     """The address of a record, or of the first item of a table."""
 
     def __init__(self, layout: Any) -> None:
@@ -109,7 +110,8 @@ def _define(function: Any, result: Callable[..., Any], emit: Callable[..., Any])
 
     templates.infer_global(function)(Template)
     is_operator = function in (operator.getitem, operator.setitem)
-    pattern = [Reference, types.VarArg(types.Any)] if is_operator else [types.VarArg(types.Any)]
+    anything = VarArg(types.Any)
+    pattern = [Reference, anything] if is_operator else [anything]
     lower_builtin(function, *pattern)(lower)
 
 

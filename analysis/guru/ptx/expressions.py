@@ -97,7 +97,9 @@ def expression(parts: Sequence[Any]) -> Operand:
 def _binary(sign: str, left: Operand, right: Operand) -> Operand:
     if isinstance(left, int | Real) and isinstance(right, int | Real):
         try:
-            value = _BINARY[sign][1](*(x.value if isinstance(x, Real) else x for x in (left, right)))
+            value = _BINARY[sign][1](
+                *(x.value if isinstance(x, Real) else x for x in (left, right))
+            )
         except (ArithmeticError, TypeError, ValueError):
             raise BadExpression(f"{sign} cannot be applied to these numbers") from None
         return Real(value) if isinstance(value, float) else (value + 2**63) % 2**64 - 2**63

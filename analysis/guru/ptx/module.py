@@ -65,6 +65,13 @@ class Module:
             self._functions.setdefault(name, function)
         return self._functions[name]
 
+    def parsed(self, name: str) -> Function | None:
+        """The function if it has been parsed already, for a caller that must not wait."""
+        return self._functions.get(name)
+
+    def function_at(self, line: int) -> str | None:
+        return next((s.name for s in self.spans.values() if s.line <= line <= s.end_line), None)
+
     def kernel(self, name: str | None = None) -> Function:
         """The kernel of that name or, with no name, the first."""
         if not self.kernel_names:

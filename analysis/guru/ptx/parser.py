@@ -168,7 +168,7 @@ class _Builder(Transformer[Token, Any]):
         space = next((w.split("::")[0] for w in words if w.split("::")[0] in SPACES), None)
         type = next((TYPES[word] for word in words if word in TYPES), None)
         if not space or not type:
-            raise BadExpression(f"{name} is declared without a known {space and 'type' or 'space'}")
+            raise BadExpression(f"{name} needs a known {'type' if space else 'state space'}")
         vector = next((int(word[1]) for word in words if word in ("v2", "v4", "v8")), 1)
         # After `.ptr`, an alignment describes what the pointer points at.
         own = qualifiers[: qualifiers.index("ptr")] if "ptr" in words else qualifiers
@@ -176,7 +176,9 @@ class _Builder(Transformer[Token, Any]):
         if shape and not shape[0] and isinstance(initializer, Vector):
             shape = (len(initializer.items), *shape[1:])
         line = self._line(name)
-        return Variable(str(name), space, type, line, shape, vector, align, words, initializer, count)
+        return Variable(
+            str(name), space, type, line, shape, vector, align, words, initializer, count
+        )
 
     def operands(self, *operands: Operand) -> tuple[Operand, ...]:
         return operands
@@ -258,7 +260,7 @@ def parse_function(text: str, path: Path, line: int) -> tuple[Signature, Scope]:
 def _parse(text: str, rule: str, path: Path, line: int) -> Any:
     with _builder_lock:
         _builder.text, _builder.lines_before = text, line - 1
-        parser = _lark().parse_interactive(text, rule)
+        parser: Any = _lark().parse_interactive(text, rule)
         lexer = parser.lexer_thread.state
         try:
             return parser.resume_parse()

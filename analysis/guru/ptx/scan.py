@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import final
 
 from guru.errors import GuruError
 
@@ -28,6 +29,7 @@ _LINKAGE = re.compile(r"(?:\.(?:visible|weak|extern)\s*)*\Z")
 _HEADER = re.compile(rf"(?:[^{{;/.]++|{_COMMENT}|\.pragma[^;]*+;|[./])*+", re.DOTALL)
 
 
+@final
 @dataclass(frozen=True, slots=True)
 class Span:
     """Where a function with a body lies in the text."""
@@ -37,6 +39,7 @@ class Span:
     start: int
     end: int
     line: int
+    end_line: int
 
 
 def scan(text: str, path: Path) -> tuple[list[Span], str]:
@@ -54,6 +57,7 @@ def scan(text: str, path: Path) -> tuple[list[Span], str]:
         linkage = _LINKAGE.search(text, max(kept_from, found.start() - 40), found.start())
         start = linkage.start() if linkage else found.start()
         line += text.count("\n", kept_from, start)
+        name = None
         if prototype := _PROTOTYPE.match(text, position):
             position = prototype.end()
         else:
@@ -64,8 +68,9 @@ def scan(text: str, path: Path) -> tuple[list[Span], str]:
                 name = _NAME.match(text, found.end())
                 if not name:
                     raise GuruError(f"syntax error: {found[1]} needs a name", path, line)
-                spans.append(Span(name[1], found[1] == ".entry", start, position, line))
         lines = text.count("\n", start, position)
+        if name:
+            spans.append(Span(name[1], found[1] == ".entry", start, position, line, line + lines))
         rest += text[kept_from:start], "\n" * lines
         line += lines
         kept_from = position

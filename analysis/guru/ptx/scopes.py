@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import final
 
 from guru.errors import GuruError
 from guru.ptx.parser import LabelStatement, Scope, Signature
@@ -27,6 +28,7 @@ _NUMBERED = re.compile(r"(.*?)(\d{1,18})")
 _COMPONENTS = {"x": 0, "y": 1, "z": 2, "w": 3, "r": 0, "g": 1, "b": 2, "a": 3}
 
 
+@final
 class _Names:
     """The names of one scope. The registers of `%r<N>` are made as they are first used."""
 

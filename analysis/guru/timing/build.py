@@ -113,7 +113,10 @@ def timed_code(code: Code, costs: list[Cost], gpu: Gpu) -> tuple[Table[Timed], T
     for origin, cost in zip(code.origins, costs, strict=True):
         decoded, start = origin.decoded, len(registers)
         reads, writes = (
-            [FIRST_REGISTER + code.register_number(origin.function, r) for r in dict.fromkeys(named)]
+            [
+                FIRST_REGISTER + code.register_number(origin.function, r)
+                for r in dict.fromkeys(named)
+            ]
             for named in (decoded.reads, decoded.writes)
         )
         registers += reads + [NO_SOURCE] * (-len(reads) % 4 if reads else 4)

@@ -42,9 +42,7 @@ _INTEGER: dict[str, tuple[_Expansion, _Expansion]] = {  # 32 and 64 bits
     "rem": ((Unit.INTEGER, 20, 20), (Unit.INTEGER, 30, 28)),
     "mul": ((Unit.INTEGER, 1, 1), (Unit.INTEGER, 3, 2)),
     "mad": ((Unit.INTEGER, 1, 1), (Unit.INTEGER, 3, 2)),
-    **dict.fromkeys(
-        ("popc", "clz", "bfind", "brev"), ((Unit.SPECIAL, 1, 1), (Unit.SPECIAL, 2, 1))
-    ),
+    **dict.fromkeys(("popc", "clz", "bfind", "brev"), ((Unit.SPECIAL, 1, 1), (Unit.SPECIAL, 2, 1))),
 }
 _FLOAT: dict[str, tuple[_Expansion, _Expansion]] = {  # IEEE rounding, in f32 and f64
     "div": ((Unit.FP32, 9, 12), (Unit.FP64, 10, 13)),
@@ -147,7 +145,7 @@ def sunk_positions(function: LoweredFunction) -> set[int]:
             load = decoded[position]
             if load.reads_memory and not is_synchronising(load) and not _is_removed(load):
                 if loads < _HOISTED_LOADS and all(_may_pass(decoded[p], load) for p in run):
-                    sunk.update(p for p in run if not decoded[p].reads_memory)
+                    sunk.update(run)
                     loads += 1
                 else:
                     run, loads = [], 1
@@ -201,6 +199,8 @@ def estimate_registers(code: Code) -> int:
         allocation = function.allocation
         held = [r for r in allocation.registers if r.type.bits > 1 and not constant.get(r)]
         first, second = allocation.bits(held), allocation.bits(r for r in held if r.type.bits > 32)
-        counts = ((live & first).bit_count() + (live & second).bit_count() for live in allocation.live)
+        counts = (
+            (live & first).bit_count() + (live & second).bit_count() for live in allocation.live
+        )
         most = max(most, *counts)
     return most + _SYSTEM_REGISTERS

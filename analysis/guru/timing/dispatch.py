@@ -1,7 +1,7 @@
 """Hands thread blocks to compute units that have room, and notes when each starts and ends."""
 
 from guru.execute.blocks import block_in, start_block
-from guru.execute.state import LANES, Machine, ThreadBlock
+from guru.execute.state import LANES, Machine, Stop, ThreadBlock
 from guru.execute.warps import warp_of
 from guru.native.functions import clear_bytes, native, record_at
 from guru.native.records import address_of
@@ -28,6 +28,8 @@ def _start(model: Model, machine: Machine, unit: int, index: int) -> None:
     task.start, task.end, task.unit, task.slot = model.now, -1, unit, place
     model.units[unit].resident += 1
     model.dispatched += 1
+    if model.pause_identity // LANES == index and model.pause_executed == 0:
+        machine.stop = Stop.PAUSED
     for number in range(machine.warps_per_block):
         position, which = divmod(first_warp + number, model.schedulers_per_unit)
         scheduler = model.schedulers[unit * model.schedulers_per_unit + which]

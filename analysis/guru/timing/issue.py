@@ -88,7 +88,9 @@ def _issue(model: Model, machine: Machine, scheduler: Scheduler, timer: Timer, w
     else:
         ready = moment(now + timed.latency_cycles, Stall.DEPENDENCY)
     if timed.uses_memory:
-        ready = max(ready, use_memory(model, machine, timer, operation, timed) + (late << REASON_BITS))
+        ready = max(
+            ready, use_memory(model, machine, timer, operation, timed) + (late << REASON_BITS)
+        )
     mark_results(model, timer, timed, ready, is_partial)
     if timed.operations:
         _take_slot(model, scheduler, timer, timed)
@@ -98,7 +100,7 @@ def _issue(model: Model, machine: Machine, scheduler: Scheduler, timer: Timer, w
         _after_control(model, machine, timer, warp)
     is_watched = timer.identity == model.pause_identity
     if is_watched and (warp.executed >= model.pause_executed or warp.alive == 0):
-        machine.stop = Stop.PAUSED
+        machine.stop, model.pause_executed = Stop.PAUSED, warp.executed
     return True
 
 
@@ -132,10 +134,11 @@ def simulate_some(model: Model, machine: Machine, until_cycle: int, instructions
         machine.clock = model.now
         while model.next_dispatch <= model.now:
             dispatch(model, machine)
-        number = take_due(model)
-        while number >= 0:
+        while machine.stop == Stop.RUNNING:
+            number = take_due(model)
+            if number < 0:
+                break
             _serve(model, machine, model.schedulers[number])
-            number = take_due(model) if machine.stop == Stop.RUNNING else -1
         if machine.stop == Stop.RUNNING:
             if model.finished == machine.thread_blocks:
                 machine.stop = Stop.FINISHED

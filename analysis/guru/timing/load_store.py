@@ -3,7 +3,7 @@
 import numpy as np
 
 from guru.execute.addresses import LOCAL_WINDOW
-from guru.execute.state import LANES, Machine, Operation, Space, ThreadBlock, Warp
+from guru.execute.state import Machine, Operation, Space, ThreadBlock, Warp
 from guru.execute.warps import lanes_equal_to, set_lanes
 from guru.native.functions import count_bits, lowest_bit, native, record_at, vectorised
 from guru.native.lanes import Lanes, Row
@@ -82,7 +82,7 @@ def _busiest_bank(model: Model, lanes: int, banks: int, broadcasts: bool) -> int
 
 @native
 def _shared(model: Model, machine: Machine, operation: Operation, timed: Timed) -> int:
-    """The passes over 32 banks of 4 bytes. Wider accesses go half or a quarter of a warp at once."""
+    """Passes over 32 banks of 4 bytes. Wider accesses go by half or quarter warps."""
     lanes = machine.access.lanes[Space.SHARED]
     shift = max(lowest_bit(operation.size_bytes), 2)
     banks = 128 >> shift

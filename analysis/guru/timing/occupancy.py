@@ -53,7 +53,11 @@ def occupancy(gpu: Gpu, launch: Launch, estimated_registers: int, source: Launch
         room = max((shared.size_kib << 10) - shared.reserved_bytes, 0)
         key, needs, has = {
             "warps": ("block", f"{threads} threads", unit.max_warps * LANES),
-            "registers": ("registers", f"{registers} registers × {threads} threads", unit.registers),
+            "registers": (
+                "registers",
+                f"{registers} registers × {threads} threads",
+                unit.registers,
+            ),
             "shared memory": ("shared_bytes", f"{launch.shared_bytes:,} bytes of {limiter}", room),
         }[limiter]
         cause = f"a thread block needs {needs}, and one {unit.name} of the {gpu.name} has {has:,}"

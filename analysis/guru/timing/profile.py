@@ -1,12 +1,12 @@
 """GPU profiles. A profile is data: one compiled engine simulates them all."""
 
 from collections.abc import Mapping
-from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+import guru_resources
 from guru.errors import GuruError, suggest
 from guru.launch.file import is_toml
 from guru.tomlfile import Section, Source, lower_case
@@ -131,8 +131,7 @@ class Gpu(Section):
 
 
 def built_in_gpus() -> dict[str, Path]:
-    folder = Path(str(resources.files("guru_resources") / "gpus"))
-    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+    return {path.stem: path for path in sorted(guru_resources.FOLDER.glob("gpus/*.toml"))}
 
 
 def find_gpu(name: str) -> Path:
@@ -162,7 +161,7 @@ def load_gpu(name: str, overrides: Mapping[str, Any] | None = None) -> Gpu:
 
 
 def _settings(table: dict[str, Any], prefix: str = "") -> dict[str, tuple[dict[str, Any], str]]:
-    found = {}
+    found: dict[str, tuple[dict[str, Any], str]] = {}
     for key, value in table.items():
         if isinstance(value, dict):
             found |= _settings(value, f"{prefix}{key}.")

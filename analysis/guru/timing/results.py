@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +31,7 @@ def traffic(memory: Hierarchy, gpu: Gpu) -> dict[str, int]:
     }
 
 
+@final
 @dataclass(frozen=True, eq=False)
 class LaunchTiming(LaunchCounts):
     gpu: Gpu

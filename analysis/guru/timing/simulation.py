@@ -51,7 +51,7 @@ class Setup:
     @cached_property
     def kernels(self) -> dict[Code, _Kernel]:
         codes, gpu = dict.fromkeys(launch.code for launch in self.plan.launches), self.gpu
-        lines = {origin.decoded.instruction.line for code in codes for origin in code.origins}
+        lines = {line for code in codes for line in code.lines}
         for line in self.costs.keys() - lines:
             cause = "there is no instruction here whose cost could change"
             raise GuruError(cause, self.plan.module.path, line)
@@ -107,13 +107,19 @@ class Simulation:
 
         placement, units = setup.scheduler(launch, gpu), gpu.compute_unit.count
         most = max(map(len, placement.queues), default=0)
-        slots = min(held.thread_blocks, max(most if len(placement.queues) > 1 else -(-most // units), 1))
-        self.execution = Execution(setup.plan, launch, self.memory, units * slots, setup.endless_after)
+        slots = min(
+            held.thread_blocks, max(most if len(placement.queues) > 1 else -(-most // units), 1)
+        )
+        self.execution = Execution(
+            setup.plan, launch, self.memory, units * slots, setup.endless_after
+        )
         self.execution.machine.constants[0].update(nsmid=units, nwarpid=gpu.compute_unit.max_warps)
         kernel = setup.kernels[launch.code]
         self.model = build_model(gpu, launch, slots, placement, self.cycle)
         self.model.update(
-            code=kernel.timed.copy(), registers=kernel.registers, memory=Table.around(self.hierarchy)
+            code=kernel.timed.copy(),
+            registers=kernel.registers,
+            memory=Table.around(self.hierarchy),
         )
 
     @property
@@ -214,4 +220,6 @@ class Simulation:
         gpu = self.setup.gpu
         launches = self._tasks + ([] if self.is_finished else [self._current_tasks()])
         activity, bin_cycles = binned(self.hierarchy.activity)
-        return Timeline(component_groups(gpu), launches, activity, bin_cycles, self.cycle, gpu.clock_mhz)
+        return Timeline(
+            component_groups(gpu), launches, activity, bin_cycles, self.cycle, gpu.clock_mhz
+        )

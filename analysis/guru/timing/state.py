@@ -216,4 +216,4 @@ class Model(Record):
 
     warp_cycles: I64
     pause_identity: I64  # pause once this warp has executed
-    pause_executed: I64  # this many instructions
+    pause_executed: I64  # this many instructions, or has exited; then, how many it has

@@ -17,7 +17,9 @@ class Activity(Record):
 
 def begin(activity: Activity, components: int) -> None:
     length = components * SERIES
-    activity.update(counts=Table.of(U32, BINS * length), row_length=length, bin_shift=FIRST_BIN_SHIFT)
+    activity.update(
+        counts=Table.of(U32, BINS * length), row_length=length, bin_shift=FIRST_BIN_SHIFT
+    )
 
 
 @native

@@ -1,7 +1,8 @@
 """PTX ISA, "Integer Arithmetic Instructions" and "Extended-Precision Integer Arithmetic"."""
 
+from typing import Any
+
 import numpy as np
-from numpy.typing import DTypeLike
 
 from guru.execute.isa.table import INTEGERS, SIGNED, Context, define, defines, dtype_of
 from guru.native.lanes import Lanes, maximum, minimum, where
@@ -9,9 +10,9 @@ from guru.native.lanes import Lanes, maximum, minimum, where
 WORDS = "u32 s32 u64 s64"
 
 
-def saturated(value: Lanes, dtype: DTypeLike) -> Lanes:
+def saturated(value: Lanes, dtype: np.dtype[Any]) -> Lanes:
     """An integer, clamped to the range of another integer type."""
-    source, target = np.iinfo(value.dtype), np.iinfo(np.dtype(dtype))
+    source, target = np.iinfo(value.dtype), np.iinfo(dtype)
     if target.min > source.min:
         value = maximum(value, target.min)
     if target.max < source.max:

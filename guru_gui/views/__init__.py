@@ -1,0 +1,1 @@
+"""One file a view. Each knows the workspace, and no other view."""

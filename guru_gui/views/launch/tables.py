@@ -1,0 +1,125 @@
+"""The form's tables: a kernel's arguments, and the buffers."""
+
+import itertools
+from collections.abc import Container, Sequence
+from typing import Any
+
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
+
+from guru.ptx.syntax import Variable
+from guru_gui.views.launch.fields import extents_of, number_of, put, text_of
+from guru_gui.widgets.text import tooltip
+
+
+class _EditableTable(QTableWidget):
+    edited = Signal()
+
+    def __init__(self, headings: Sequence[str]) -> None:
+        super().__init__(0, len(headings))
+        self.setHorizontalHeaderLabels(headings)
+        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.horizontalHeader().setHighlightSections(False)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setWordWrap(False)
+        self.setEditTriggers(self.editTriggers() | QTableWidget.EditTrigger.SelectedClicked)
+        self.itemChanged.connect(self.edited)
+
+    def put_text(self, row: int, column: int, text: str, is_editable: bool = True) -> None:
+        item = QTableWidgetItem(text)
+        item.setToolTip(tooltip(text))
+        if not is_editable:
+            item.setFlags(Qt.ItemFlag.ItemIsEnabled)
+        with QSignalBlocker(self):
+            self.setItem(row, column, item)
+
+    def text_at(self, row: int, column: int) -> str:
+        item = self.item(row, column)
+        return item.text().strip() if item else ""
+
+
+class ArgumentTable(_EditableTable):
+    """A row for each parameter, and for each argument too many, so that it can be cleared."""
+
+    def __init__(self) -> None:
+        super().__init__(("Parameter", "Type", "Number or buffer"))
+        self.horizontalHeader().setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
+        self._parameters: list[Variable] | None = None
+
+    def set_values(self, values: Sequence[Any]) -> None:
+        self._parameters = None
+        self.setRowCount(len(values))
+        for row, value in enumerate(values):
+            self.put_text(row, 2, text_of(value))
+
+    def set_parameters(self, parameters: list[Variable]) -> None:
+        if parameters != self._parameters:
+            self._parameters = parameters
+            self.setRowCount(max(len(self.values(())), len(parameters)))
+            for row, parameter in itertools.zip_longest(range(self.rowCount()), parameters):
+                self.put_text(row, 0, parameter.name if parameter else "", is_editable=False)
+                self.put_text(row, 1, parameter.type_text if parameter else "", is_editable=False)
+
+    def values(self, buffers: Container[str]) -> list[Any]:
+        texts = [self.text_at(row, 2) for row in range(self.rowCount())]
+        while texts and not texts[-1]:
+            texts.pop()
+        return [text if text in buffers or not text else number_of(text) for text in texts]
+
+
+class BufferTable(_EditableTable):
+    _KEYS = ("dtype", "shape", "fill", "low", "high", "seed")
+
+    def __init__(self) -> None:
+        super().__init__(("Buffer", "Dtype", "Shape", "Fill or .npy file", "Low", "High", "Seed"))
+        if heading := self.horizontalHeaderItem(3):
+            heading.setToolTip("A number, arange, random, or the path of a .npy file")
+        for column in (4, 5, 6):
+            self.horizontalHeader().setSectionResizeMode(column, QHeaderView.ResizeMode.Fixed)
+            self.setColumnWidth(column, 60)
+
+    def set_buffers(self, buffers: dict[str, Any]) -> None:
+        self.setRowCount(len(buffers))
+        for row, (name, buffer) in enumerate(buffers.items()):
+            self._put_buffer(row, name, buffer)
+
+    def _put_buffer(self, row: int, name: str, buffer: dict[str, Any]) -> None:
+        shown = buffer | {"fill": buffer.get("file", buffer.get("fill", 0))}
+        for column, value in enumerate((name, *map(shown.get, self._KEYS))):
+            self.put_text(row, column, text_of(value))
+
+    def _names(self) -> list[str]:
+        return [self.text_at(row, 0) for row in range(self.rowCount())]
+
+    def buffers(self) -> dict[str, Any]:
+        buffers: dict[str, Any] = {}
+        for row, name in enumerate(self._names()):
+            dtype, shape, fill, *options = (
+                self.text_at(row, 1 + i) for i in range(len(self._KEYS))
+            )
+            while name in buffers:  # two of one name would lose the first
+                name += "_2"
+                self.put_text(row, 0, name)
+            buffer = buffers[name] = {}
+            put(buffer, "dtype", dtype or None)
+            put(buffer, "shape", extents_of(shape))
+            contents = number_of(fill)
+            is_file = isinstance(contents, str) and not fill.isalpha()
+            put(buffer, "file" if is_file else "fill", contents, default=0)
+            for key, text in zip(self._KEYS[3:], options, strict=True):
+                put(buffer, key, number_of(text))
+        return buffers
+
+    def add_row(self) -> None:
+        name = next(n for i in itertools.count(1) if (n := f"buffer{i}") not in self._names())
+        self.insertRow(row := self.rowCount())
+        self._put_buffer(row, name, {"dtype": "float32", "shape": [1024]})
+        self.setCurrentCell(row, 0)
+        self.edited.emit()
+
+    def remove_row(self) -> None:
+        if self.currentRow() >= 0:
+            self.removeRow(self.currentRow())
+            self.edited.emit()
