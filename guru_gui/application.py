@@ -92,10 +92,13 @@ def show_window(
         if picture:
             watcher.start()
         application.exec()
-        settings.sync()
-        # No thread may still be in native code when the interpreter frees its memory.
-        stop_processes()
-        for lane in window.findChildren(Lane):
-            lane.join(1)
-        if picture:
-            _save_picture(window, picture)
+        try:
+            if picture:
+                _save_picture(window, picture)
+        finally:
+            window.close()
+            settings.sync()
+            # No thread may still be in native code when the interpreter frees its memory.
+            stop_processes()
+            for lane in window.findChildren(Lane):
+                lane.join(1)

@@ -3,7 +3,6 @@
 import math
 
 from PySide6.QtCore import QSignalBlocker
-from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QComboBox, QSpinBox
 
 from guru.debug.values import number_text
@@ -15,7 +14,7 @@ from guru_gui.widgets.properties import with_properties
 from guru_gui.widgets.table import Cell, Table
 from guru_gui.widgets.text import plain_label
 
-_PAGE_ROWS = 256
+_PAGE_ROWS = 128
 _WIDEST_ROW = 4096
 _FOLDED_COLUMNS = 16
 
@@ -41,10 +40,9 @@ class MemoryView(Pane):
         self._show()
 
     def _ask(self) -> None:
-        """Only while this view can be seen is a page copied at each step."""
         program, page = self.workspace.program, None
         buffer = program and program.plan.buffers.get(self.buffer.currentText())
-        if buffer and self.isVisible():
+        if buffer:
             count = math.prod(buffer.shape)
             is_matrix = len(buffer.shape) > 1 and 0 < buffer.shape[-1] <= _WIDEST_ROW
             self._columns = buffer.shape[-1] if is_matrix else min(_FOLDED_COLUMNS, max(count, 1))
@@ -83,9 +81,3 @@ class MemoryView(Pane):
         self.table.set_column_characters(12)
         names = [f"{'+' * (self._step == 1)}{column}" for column in range(columns)]
         self.table.show_cells([str(start // self._step) for start in starts], names, cell)
-
-    def showEvent(self, event: QShowEvent) -> None:
-        self._ask()
-
-    def hideEvent(self, event: QHideEvent) -> None:
-        self._ask()

@@ -9,7 +9,11 @@ from guru.ptx.syntax import Group, Name, Not, Offset, Operand, Pair, Real
 
 
 class BadExpression(Exception):
-    """Raised without a line; the parser adds it."""
+    """With no position in the text, the parser blames the token that it has just read."""
+
+    def __init__(self, cause: str, position: int | None = None) -> None:
+        super().__init__(cause)
+        self.position = position
 
 
 def _divide(a: int | float, b: int | float) -> int | float:

@@ -168,7 +168,8 @@ class _Builder(Transformer[Token, Any]):
         space = next((w.split("::")[0] for w in words if w.split("::")[0] in SPACES), None)
         type = next((TYPES[word] for word in words if word in TYPES), None)
         if not space or not type:
-            raise BadExpression(f"{name} needs a known {'type' if space else 'state space'}")
+            cause = f"{name} needs a known {'type' if space else 'state space'}"
+            raise BadExpression(cause, name.start_pos)
         vector = next((int(word[1]) for word in words if word in ("v2", "v4", "v8")), 1)
         # After `.ptr`, an alignment describes what the pointer points at.
         own = qualifiers[: qualifiers.index("ptr")] if "ptr" in words else qualifiers
@@ -269,7 +270,7 @@ def _parse(text: str, rule: str, path: Path, line: int) -> Any:
         except UnexpectedCharacters as error:
             cause, position = f"unexpected character {error.char!r}", error.pos_in_stream or 0
         except BadExpression as error:
-            cause, position = str(error), lexer.line_ctr.char_pos if lexer else 0
+            cause, position = str(error), error.position or lexer.line_ctr.char_pos
         finally:
             _builder.text = ""
     raise GuruError(f"syntax error: {cause}", path, line + text.count("\n", 0, position))

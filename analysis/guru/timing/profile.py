@@ -151,7 +151,8 @@ def load_gpu(name: str, overrides: Mapping[str, Any] | None = None) -> Gpu:
         return gpu
     table = gpu.model_dump()
     caches = {level.key: row for level, row in zip(gpu.caches, table["caches"], strict=True)}
-    settings = _settings({**table, "caches": caches})
+    settings = _settings(table) | _settings(caches, "caches.")
+    del settings["caches"]
     for key, value in overrides.items():
         if key.lower() not in settings:
             raise GuruError(f"{gpu.name} has no setting {key}; {suggest(key.lower(), settings)}")
