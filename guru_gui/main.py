@@ -1,5 +1,6 @@
 """The `guru` program: the library's commands, and the one that opens the window."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -33,6 +34,7 @@ def window(
 
 
 def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would spin on every core
     app = build_app()
     app.command()(window)
     arguments = sys.argv[1:]

@@ -62,9 +62,14 @@ def test_save(command, tmp_path, name):
 
 @pytest.mark.parametrize(
     ("arguments", "text"),
-    [(("run", SAXPY), "655,360"), (("simulate", SAXPY), "global_memory"), (("locality", SAXPY), "4 MiB"), (("gpus",), "NVIDIA V100"),
-     (("run", EXAMPLES / "reference.ptx"), "Guessed launch")],
-)  # fmt: skip
+    [
+        (("run", SAXPY), "655,360"),
+        (("simulate", SAXPY), "global_memory"),
+        (("locality", SAXPY), "4 MiB"),
+        (("gpus",), "NVIDIA V100"),
+        (("run", EXAMPLES / "reference.ptx"), "Guessed launch"),
+    ],
+)
 def test_tables(command, arguments, text):
     status, output, _ = command(*arguments)
     assert status == 0 and text in output

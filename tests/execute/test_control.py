@@ -35,7 +35,8 @@ def test_any_control_flow_gives_what_each_thread_would_alone(tmp_path, execute, 
         lines += [
             f"L{index}: mad.lo.u32 %r{10 + target}, %r{10 + source}, 69069, {addend};",
             f"sub.u32 %r20, %r20, 1; setp.eq.u32 %p1, %r20, 0; @%p1 bra L{len(blocks)};",
-            f"bfe.u32 %r21, %r{10 + target}, {bit}, 1; setp.eq.u32 %p2, %r21, 1; @%p2 bra L{label};",
+            f"""bfe.u32 %r21, %r{10 + target}, {bit}, 1; setp.eq.u32 %p2, %r21, 1;
+            @%p2 bra L{label};""",
         ]
     lines += [
         f"L{len(blocks)}: lop3.b32 %r22, %r10, %r11, %r12, 0x96;",
@@ -121,7 +122,8 @@ def test_a_producer_arrives_and_a_consumer_waits(tmp_path, execute):
 )
 def test_collectives(tmp_path, execute, instruction, expected):
     """%r9 is the mask of the thread's own group of eight."""
-    body = f"setp.lt.u32 %p1, %i, 8; and.b32 %r8, %i, 24; shl.b32 %r9, 255, %r8; {instruction}; {store('%r5')}"
+    body = f"""setp.lt.u32 %p1, %i, 8; and.b32 %r8, %i, 24; shl.b32 %r9, 255, %r8; {instruction};
+    {store("%r5")}"""
     assert (
         execute(program_of(tmp_path, body, {"out": words(32)})).buffers["out"] == expected
     ).all()
@@ -177,7 +179,8 @@ def test_thread_blocks_that_wait_for_each_other(tmp_path, execute):
 
 def test_atomics_in_a_ragged_loop_do_not_split_the_warp(tmp_path, execute):
     body = """mul.lo.u32 %r5, %i, 20;
-    LOOP: atom.global.add.u32 %r6, [%out], 1; sub.s32 %r5, %r5, 1; setp.ge.s32 %p1, %r5, 0; @%p1 bra LOOP;
+    LOOP: atom.global.add.u32 %r6, [%out], 1; sub.s32 %r5, %r5, 1; setp.ge.s32 %p1, %r5, 0;
+    @%p1 bra LOOP;
     popc.b32 %r8, %r6;"""
     program = program_of(tmp_path, body, {"out": words(1)})
     result = execute(program)
@@ -191,9 +194,11 @@ FIBONACCI = """.func (.param .b32 result) fibonacci(.param .b32 n) {
     .reg .b32 a, b, m; .reg .pred small; .reg .b64 home; .local .b32 kept;
     ld.param.b32 a, [n]; setp.lt.u32 small, a, 2; @small bra DONE;
     mov.u64 home, kept; cvta.local.u64 home, home; st.b32 [home], a; sub.u32 m, a, 1;
-    { .param .b32 x; .param .b32 y; st.param.b32 [x], m; call (y), fibonacci, (x); ld.param.b32 b, [y]; }
+    { .param .b32 x; .param .b32 y; st.param.b32 [x], m; call (y), fibonacci, (x);
+    ld.param.b32 b, [y]; }
     ld.local.b32 m, [kept]; sub.u32 m, m, 2;
-    { .param .b32 x; .param .b32 y; st.param.b32 [x], m; call (y), fibonacci, (x); ld.param.b32 a, [y]; }
+    { .param .b32 x; .param .b32 y; st.param.b32 [x], m; call (y), fibonacci, (x);
+    ld.param.b32 a, [y]; }
     add.u32 a, a, b;
     DONE: st.param.b32 [result], a; ret;
 }"""
@@ -201,7 +206,8 @@ FIBONACCI = """.func (.param .b32 result) fibonacci(.param .b32 n) {
 
 def test_recursion_with_local_variables(tmp_path, execute):
     body = f"""rem.u32 %r5, %i, 11;
-    {{ .param .b32 x; .param .b32 y; st.param.b32 [x], %r5; call (y), fibonacci, (x); ld.param.b32 %r6, [y]; }}
+    {{ .param .b32 x; .param .b32 y; st.param.b32 [x], %r5; call (y), fibonacci, (x);
+    ld.param.b32 %r6, [y]; }}
     {store("%r6")}"""
     out = execute(
         program_of(tmp_path, body, {"out": words(80)}, grid=2, block=40, before=FIBONACCI)

@@ -152,15 +152,27 @@ NAN, INF, TINY = math.nan, math.inf, 2.0**-140
 @pytest.mark.parametrize(
     ("text", "a", "b", "expected"),
     [
-        ("min.f32", NAN, 2, 2), ("max.f32", 2, NAN, 2), ("min.NaN.f32", NAN, 2, NAN),
-        ("min.f32", 0.0, -0.0, -0.0), ("max.f32", -0.0, 0.0, 0.0), ("max.xorsign.abs.f32", -3, 2, -3),
-        ("add.f32", TINY, TINY, 2 * TINY), ("add.ftz.f32", -TINY, -TINY, -0.0),
-        ("mul.ftz.f32", 2.0**-100, 2.0**-40, 0.0), ("add.sat.f32", 0.75, 0.5, 1), ("add.sat.f32", INF, -INF, 0.0),
-        ("add.rm.f32", 1, -1, -0.0), ("sub.f32", INF, INF, NAN), ("div.rn.f32", -1, 0, -INF),
-        ("div.approx.f32", 4, 2.0**127, 0.0), ("copysign.f32", -1, 3, -3),
-        ("set.ltu.f32.f32", NAN, 1, 1), ("set.ne.f32.f32", NAN, 1, 0.0), ("set.nan.f32.f32", 1, NAN, 1),
+        ("min.f32", NAN, 2, 2),
+        ("max.f32", 2, NAN, 2),
+        ("min.NaN.f32", NAN, 2, NAN),
+        ("min.f32", 0.0, -0.0, -0.0),
+        ("max.f32", -0.0, 0.0, 0.0),
+        ("max.xorsign.abs.f32", -3, 2, -3),
+        ("add.f32", TINY, TINY, 2 * TINY),
+        ("add.ftz.f32", -TINY, -TINY, -0.0),
+        ("mul.ftz.f32", 2.0**-100, 2.0**-40, 0.0),
+        ("add.sat.f32", 0.75, 0.5, 1),
+        ("add.sat.f32", INF, -INF, 0.0),
+        ("add.rm.f32", 1, -1, -0.0),
+        ("sub.f32", INF, INF, NAN),
+        ("div.rn.f32", -1, 0, -INF),
+        ("div.approx.f32", 4, 2.0**127, 0.0),
+        ("copysign.f32", -1, 3, -3),
+        ("set.ltu.f32.f32", NAN, 1, 1),
+        ("set.ne.f32.f32", NAN, 1, 0.0),
+        ("set.nan.f32.f32", 1, NAN, 1),
     ],
-)  # fmt: skip
+)
 def test_special_values(tmp_path, text, a, b, expected):
     [[actual]] = run(tmp_path, [f"{text} d, a, b"], "f4", np.float32([a]), np.float32([b]))
     assert repr(float(actual)) == repr(float(expected))
@@ -169,9 +181,15 @@ def test_special_values(tmp_path, text, a, b, expected):
 def test_approximations_are_within_the_manuals_error(tmp_path):
     a = np.random.default_rng(0).uniform(0.1, 3, COUNT).astype("f4")
     references = {
-        "sin": np.sin, "cos": np.cos, "ex2": np.exp2, "lg2": np.log2, "tanh": np.tanh,
-        "rcp": np.reciprocal, "sqrt": np.sqrt, "rsqrt": lambda x: x**-0.5,
-    }  # fmt: skip
+        "sin": np.sin,
+        "cos": np.cos,
+        "ex2": np.exp2,
+        "lg2": np.log2,
+        "tanh": np.tanh,
+        "rcp": np.reciprocal,
+        "sqrt": np.sqrt,
+        "rsqrt": lambda x: x**-0.5,
+    }
     rows = run(tmp_path, [f"{name}.approx.f32 d, a" for name in references], "f4", a)
     assert np.allclose(
         rows, [f(a.astype(float)) for f in references.values()], rtol=2**-22, atol=2**-22

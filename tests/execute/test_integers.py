@@ -67,10 +67,16 @@ def test_arithmetic(tmp_path, t):
         f"and.b{bits}": operator.and_, f"or.b{bits}": operator.or_, f"xor.b{bits}": operator.xor,
         f"add.{t} d, a, -3": lambda a, b: a - 3,
     })  # fmt: skip
-    check(tmp_path, t, [t, t, t], {
-        f"mad.lo.{t}": lambda a, b, c: a * b + c, f"mad.hi.{t}": lambda a, b, c: (a * b >> bits) + c,
-        f"sad.{t}": lambda a, b, c: abs(a - b) + c,
-    })  # fmt: skip
+    check(
+        tmp_path,
+        t,
+        [t, t, t],
+        {
+            f"mad.lo.{t}": lambda a, b, c: a * b + c,
+            f"mad.hi.{t}": lambda a, b, c: (a * b >> bits) + c,
+            f"sad.{t}": lambda a, b, c: abs(a - b) + c,
+        },
+    )
     unary = {f"not.b{bits}": operator.invert, f"cnot.b{bits}": operator.not_}
     check(
         tmp_path,
@@ -88,20 +94,32 @@ def test_wide_products(tmp_path, t):
 
 
 def test_saturation_and_24_bit_products(tmp_path):
-    check(tmp_path, "s32", ["s32"] * 2, {
-        "add.sat.s32": lambda a, b: clamp(a + b, "s32"), "sub.sat.s32": lambda a, b: clamp(a - b, "s32"),
-        "min.relu.s32": lambda a, b: max(min(a, b), 0),
-        "mul24.lo.s32": lambda a, b: signed(a, 24) * signed(b, 24),
-        "mul24.hi.s32": lambda a, b: signed(a, 24) * signed(b, 24) >> 16,
-        "mul24.hi.u32": lambda a, b: (a % 2**24) * (b % 2**24) >> 16,
-    })  # fmt: skip
+    check(
+        tmp_path,
+        "s32",
+        ["s32"] * 2,
+        {
+            "add.sat.s32": lambda a, b: clamp(a + b, "s32"),
+            "sub.sat.s32": lambda a, b: clamp(a - b, "s32"),
+            "min.relu.s32": lambda a, b: max(min(a, b), 0),
+            "mul24.lo.s32": lambda a, b: signed(a, 24) * signed(b, 24),
+            "mul24.hi.s32": lambda a, b: signed(a, 24) * signed(b, 24) >> 16,
+            "mul24.hi.u32": lambda a, b: (a % 2**24) * (b % 2**24) >> 16,
+        },
+    )
 
 
 @pytest.mark.parametrize("t", TYPES)
 def test_shifts_clamp_their_amount(tmp_path, t):
-    check(tmp_path, t, [t, "u32"], {
-        f"shl.b{t[1:]}": lambda a, n: a << min(n, 64), f"shr.{t}": lambda a, n: a >> n,
-    })  # fmt: skip
+    check(
+        tmp_path,
+        t,
+        [t, "u32"],
+        {
+            f"shl.b{t[1:]}": lambda a, n: a << min(n, 64),
+            f"shr.{t}": lambda a, n: a >> n,
+        },
+    )
 
 
 @pytest.mark.parametrize("t", TYPES)
@@ -167,23 +185,38 @@ def test_permutes_funnel_shifts_and_dot_products(tmp_path):
             (x >> 7 if extends else x) % 256 << 8 * i for i, (x, extends) in enumerate(chosen)
         )
 
-    check(tmp_path, "u32", ["u32"] * 3, {
-        "prmt.b32": permute,
-        "prmt.b32.f4e": lambda a, b, c: (b << 32 | a) >> 8 * (c & 3),
-        "shf.l.wrap.b32": lambda a, b, n: (b << 32 | a) << n % 32 >> 32,
-        "shf.r.clamp.b32": lambda a, b, n: (b << 32 | a) >> min(n, 32),
-        "lop3.b32 d, a, b, c, 0x6A": lambda a, b, c: a & b ^ c,
-        "dp4a.s32.u32": lambda a, b, c: c + sum(part(a, i, 8, True) * part(b, i, 8, False) for i in range(4)),
-        "dp2a.hi.u32.s32": lambda a, b, c: c + sum(part(a, i, 16, False) * part(b, i + 2, 8, True) for i in range(2)),
-    })  # fmt: skip
+    check(
+        tmp_path,
+        "u32",
+        ["u32"] * 3,
+        {
+            "prmt.b32": permute,
+            "prmt.b32.f4e": lambda a, b, c: (b << 32 | a) >> 8 * (c & 3),
+            "shf.l.wrap.b32": lambda a, b, n: (b << 32 | a) << n % 32 >> 32,
+            "shf.r.clamp.b32": lambda a, b, n: (b << 32 | a) >> min(n, 32),
+            "lop3.b32 d, a, b, c, 0x6A": lambda a, b, c: a & b ^ c,
+            "dp4a.s32.u32": lambda a, b, c: (
+                c + sum(part(a, i, 8, True) * part(b, i, 8, False) for i in range(4))
+            ),
+            "dp2a.hi.u32.s32": lambda a, b, c: (
+                c + sum(part(a, i, 16, False) * part(b, i + 2, 8, True) for i in range(2))
+            ),
+        },
+    )
 
 
 def test_carry_chains_make_wider_arithmetic(tmp_path):
     halves = "mov.b64 {%r4, %r5}, a; mov.b64 {%r6, %r7}, b;"
     joined = "mov.b64 d, {%r8, %r9}"
-    check(tmp_path, "u64", ["u64"] * 2, {
-        f"{halves} add.cc.u32 %r8, %r4, %r6; addc.u32 %r9, %r5, %r7; {joined}": operator.add,
-        f"{halves} sub.cc.u32 %r8, %r4, %r6; subc.u32 %r9, %r5, %r7; {joined}": operator.sub,
-        f"{halves} mad.lo.cc.u32 %r8, %r4, %r5, %r6; madc.hi.u32 %r9, %r4, %r5, %r7; {joined}":
-            lambda a, b: (a % 2**32) * (a >> 32) + b,
-    })  # fmt: skip
+    check(
+        tmp_path,
+        "u64",
+        ["u64"] * 2,
+        {
+            f"{halves} add.cc.u32 %r8, %r4, %r6; addc.u32 %r9, %r5, %r7; {joined}": operator.add,
+            f"{halves} sub.cc.u32 %r8, %r4, %r6; subc.u32 %r9, %r5, %r7; {joined}": operator.sub,
+            f"{halves} mad.lo.cc.u32 %r8, %r4, %r5, %r6; madc.hi.u32 %r9, %r4, %r5, %r7; {joined}": lambda a, b: (
+                (a % 2**32) * (a >> 32) + b
+            ),
+        },
+    )

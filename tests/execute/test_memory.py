@@ -13,8 +13,10 @@ LANE = np.arange(32)
 def test_narrow_and_vector_accesses(tmp_path, execute):
     data = np.random.default_rng(0).integers(-128, 128, (32, 16), dtype=np.int8)
     body = """mad.wide.u32 %rd1, %i, 16, %data; mad.wide.u32 %rd2, %i, 32, %out;
-    ld.global.nc.v4.u32 {%r5, _, %r7, %r8}, [%rd1]; ld.global.s8 %r6, [%rd1+5]; ld.global.s16 %rd3, [%rd1+6];
-    ld.global.u8 %rd4, [%rd1+7]; st.global.v4.u32 [%rd2], {%r8, %r7, %r6, 9}; st.v2.u64 [%rd2+16], {%rd3, %rd4};"""
+    ld.global.nc.v4.u32 {%r5, _, %r7, %r8}, [%rd1]; ld.global.s8 %r6, [%rd1+5];
+    ld.global.s16 %rd3, [%rd1+6];
+    ld.global.u8 %rd4, [%rd1+7]; st.global.v4.u32 [%rd2], {%r8, %r7, %r6, 9};
+    st.v2.u64 [%rd2+16], {%rd3, %rd4};"""
     out = execute(
         program_of(tmp_path, body, {"data": data, "out": np.zeros((32, 8), "i4")})
     ).buffers["out"]
@@ -49,7 +51,8 @@ def test_dynamic_shared_memory_and_variables_that_outlast_a_launch(tmp_path, exe
 
 def test_32_bit_ptx(tmp_path, execute):
     ptx = """.version 1.4 .target sm_13 .entry k(.param .u32 p) { .reg .u32 a, i; .reg .u16 t;
-    ld.param.u32 a, [p]; mov.u16 t, %tid.x; mul.wide.u16 i, t, 4; add.u32 a, a, i; st.global.u32 [a+0], i; exit; }"""
+    ld.param.u32 a, [p]; mov.u16 t, %tid.x; mul.wide.u16 i, t, 4; add.u32 a, a, i;
+    st.global.u32 [a+0], i; exit; }"""
     launch = {"kernel": "k", "grid": 1, "block": 32, "args": ["out"]}
     program = guru.load(write_launch(tmp_path, ptx, {"out": words(32)}, [launch]))
     assert np.array_equal(execute(program).buffers["out"], 4 * LANE)
@@ -69,7 +72,8 @@ def test_32_bit_ptx(tmp_path, execute):
 )
 def test_atomics(tmp_path, execute, space, operation, expected):
     before = f".{space} .u32 cell;"
-    body = f"""st.{space}.u32 [cell], 5; bar.sync 0; atom.{space}.{operation} %r5, [cell], %i; bar.sync 0;
+    body = f"""st.{space}.u32 [cell], 5; bar.sync 0; atom.{space}.{operation} %r5, [cell], %i;
+    bar.sync 0;
     ld.volatile.{space}.u32 %r6, [cell]; st.global.u32 [%out], %r6;"""
     assert (
         execute(program_of(tmp_path, body, {"out": words(1)}, block=100, before=before)).buffers[
@@ -136,7 +140,8 @@ def test_faults_name_the_line_the_thread_and_the_address(tmp_path, execute, culp
         ("setp.lt.u32 %p1, %i, 32; @%p1 bar.sync 0; @!%p1 bar.sync 1;", "deadlock"),
         ("bar.sync 0, 96;", "deadlock"),
         (
-            "setp.lt.u32 %p1, %i, 9; @%p1 bra B; shfl.sync.up.b32 %r5, %i, 1, 0, -1; B: bar.sync 0;",
+            """setp.lt.u32 %p1, %i, 9; @%p1 bra B; shfl.sync.up.b32 %r5, %i, 1, 0, -1;
+            B: bar.sync 0;""",
             "deadlock",
         ),
         ("AGAIN: add.u32 %r5, %r5, 1; bra AGAIN;", "endless loop"),

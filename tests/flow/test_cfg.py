@@ -86,7 +86,7 @@ def test_a_large_graph_is_laid_out_by_another_process():
 
 def test_edges_and_nesting():
     cfg = cfg_of("A: nop; B: nop; @p bra B; @p bra A; ret;")
-    assert dict(((a, b), kind) for a, b, kind in cfg.graph.edges(data="kind")) == {
+    assert {(a, b): kind for a, b, kind in cfg.graph.edges(data="kind")} == {
         (0, 1): "fall-through", (1, 1): "taken", (1, 2): "fall-through",
         (2, 0): "taken", (2, 3): "fall-through",
     }  # fmt: skip

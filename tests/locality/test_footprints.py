@@ -42,13 +42,19 @@ def test_gemm_shares_rows_and_columns():
     assert locality.method == "executed"
     assert (locality.read_bytes(7), locality.written_bytes(7)) == (2 * strip, 16 * 16 * 4)
     assert [locality.common_bytes(7, other) for other in (8, 23, 24)] == [strip, strip, 0]
-    assert [(row["name"], row["access"], row["summed_bytes"] // row["distinct_bytes"]) for row in locality.to_dict()["buffers"]] == [
-        ("a", "read", 16), ("b", "read", 16), ("c", "write", 1),
-    ]  # fmt: skip
+    assert [
+        (row["name"], row["access"], row["summed_bytes"] // row["distinct_bytes"])
+        for row in locality.to_dict()["buffers"]
+    ] == [
+        ("a", "read", 16),
+        ("b", "read", 16),
+        ("c", "write", 1),
+    ]
 
 
 def test_a_later_launch_sees_what_earlier_ones_wrote(tmp_path):
-    body = "atom.global.add.u32 %r5, [%turn], 1; mad.wide.u32 %rd1, %r5, 4, %x; ld.global.u32 %r6, [%rd1];"
+    body = """atom.global.add.u32 %r5, [%turn], 1; mad.wide.u32 %rd1, %r5, 4, %x;
+    ld.global.u32 %r6, [%rd1];"""
     program = program_of(tmp_path, body, {"turn": words(1), "x": words(64)}, repeat=2)
     turn_read, turn_written, x = program.locality(launch=1).buffers
     assert (turn_read.is_written, turn_written.is_written) == (False, True)

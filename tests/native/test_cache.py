@@ -15,7 +15,9 @@ def answer(x: int) -> int:
     return twice(x) + 1
 """
 HELPER = "from guru.native.functions import native\n@native\ndef twice(x):\n    return {} * x\n"
-ASK = "import sys; from guru.sample import answer; print(answer.is_compiled, answer(20), 'numba' in sys.modules)"
+ASK = """import sys
+from guru.sample import answer
+print(answer.is_compiled, answer(20), "numba" in sys.modules)"""
 
 
 def test_code_is_compiled_once_and_again_when_a_callee_changes_or_the_file_is_damaged(tmp_path):

@@ -23,9 +23,14 @@ def cycles_each(folder, make, **options):
 
 @pytest.mark.parametrize(
     ("instruction", "latency"),
-    [("fma.rn.f32 %f1, %f1, %f1, %f1", 4), ("add.f64 %rd1, %rd1, %rd1", 8), ("ex2.approx.f32 %f1, %f1", 21),
-     ("ld.shared.u32 %r5, [%r5]", 24), ("mov.u32 %r5, %r5", 0)],
-)  # fmt: skip
+    [
+        ("fma.rn.f32 %f1, %f1, %f1, %f1", 4),
+        ("add.f64 %rd1, %rd1, %rd1", 8),
+        ("ex2.approx.f32 %f1, %f1", 21),
+        ("ld.shared.u32 %r5, [%r5]", 24),
+        ("mov.u32 %r5, %r5", 0),
+    ],
+)
 def test_a_dependent_chain_shows_the_latency(tmp_path, instruction, latency):
     def make(folder, count):
         body = f"{instruction};\n" * count + "st.shared.u32 [%r5], %r5;"
@@ -64,7 +69,8 @@ def test_a_pointer_chase_shows_each_levels_latency(tmp_path, lines, modifier, la
 
 
 def test_a_stream_runs_at_the_drams_bandwidth_whatever_the_clock(tmp_path):
-    body = "mad.wide.u32 %rd1, %i, 16, %x; ld.global.v4.u32 {%r4, %r5, %r6, %r7}, [%rd1]; setp.eq.u32 %p1, %r4, 1; @%p1 trap;"
+    body = """mad.wide.u32 %rd1, %i, 16, %x; ld.global.v4.u32 {%r4, %r5, %r6, %r7}, [%rd1];
+    setp.eq.u32 %p1, %r4, 1; @%p1 trap;"""
     program = program_of(tmp_path, body, {"x": words(1 << 23)}, grid=1 << 13, block=256)
     for clock_mhz in (1380, 2000):
         timing = timed(program, overrides={"clock_mhz": clock_mhz, "launch_us": 0})
@@ -125,7 +131,8 @@ def test_sectors_and_bank_conflicts_of_any_addresses(tmp_path, size, reach, rand
         16: ("v2.u64", "{%rd6, %rd7}"),
     }[size]
     body = f"""add.u64 %rd1, %offsets, %off; ld.global.u32 %r5, [%rd1]; setp.ge.s32 %p1, %r5, 0;
-    cvt.u64.u32 %rd2, %r5; add.u64 %rd2, %rd2, %x; @%p1 st.global.{type} [%rd2], {result}; @%p1 ld.shared.{type} {result}, [%r5];"""
+    cvt.u64.u32 %rd2, %r5; add.u64 %rd2, %rd2, %x; @%p1 st.global.{type} [%rd2], {result};
+    @%p1 ld.shared.{type} {result}, [%r5];"""
     count = timed(
         program_of(tmp_path, body, {"offsets": offsets, "x": words(1024)}, shared_bytes=4096)
     ).counters
@@ -241,8 +248,9 @@ def test_a_profile_may_have_four_cache_levels_or_none(tmp_path):
         ("Infinity Cache", 65536, 0, 420),
     ]
     caches = "".join(
-        f'[[caches]]\nname = "{name}"\nsize_kib = {kib}\nshared_by = {sharers}\nways = 8\nfetch_bytes = 128\n'
-        f"latency_cycles = {latency}\nbytes_per_cycle = 128\nwrite_back = {str(not sharers).lower()}\n"
+        f'[[caches]]\nname = "{name}"\nsize_kib = {kib}\nshared_by = {sharers}\n'
+        "ways = 8\nfetch_bytes = 128\nbytes_per_cycle = 128\n"
+        f"latency_cycles = {latency}\nwrite_back = {str(not sharers).lower()}\n"
         for name, kib, sharers, latency in levels
     )
     dram = rest[rest.index("[dram]") :]
@@ -258,9 +266,13 @@ def test_a_profile_may_have_four_cache_levels_or_none(tmp_path):
 
 @pytest.mark.parametrize(
     ("overrides", "cause"),
-    [({"clok_mhz": 1}, "did you mean clock_mhz"), ({"dram.channels": 0}, "greater than or equal to 1"),
-     ({"caches.l2.size_kib": 1}, "too small"), ({"clock_mhz": "fast"}, "should be a number")],
-)  # fmt: skip
+    [
+        ({"clok_mhz": 1}, "did you mean clock_mhz"),
+        ({"dram.channels": 0}, "greater than or equal to 1"),
+        ({"caches.l2.size_kib": 1}, "too small"),
+        ({"clock_mhz": "fast"}, "should be a number"),
+    ],
+)
 def test_impossible_settings(tmp_path, overrides, cause):
     with pytest.raises(guru.GuruError, match=cause):
         timed(program_of(tmp_path, "", {}), overrides=overrides)

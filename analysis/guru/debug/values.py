@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from guru.debug.warps import RegisterValues
+from guru.launch.dtypes import dtype_named
 
 FORMATS = ("As typed", "Hexadecimal", "Signed", "Unsigned", "Float")
 _NARROW_FLOATS = {"f16": "float16", "bf16": "bfloat16", "tf32": "float32", "f32x2": "float32"}
@@ -31,5 +32,5 @@ def texts_of(register: RegisterValues, format: str) -> list[str]:
         letter = {"Signed": "i", "Unsigned": "u", "Float": "f" if size > 1 else "u"}[format]
         values = values.view(f"{letter}{size}")
     elif dtype := _NARROW_FLOATS.get(type.name) or _NARROW_FLOATS.get(type.name.removesuffix("x2")):
-        values = values.view(dtype)
+        values = values.view(dtype_named(dtype))
     return [", ".join(map(number_text, lane)) for lane in values.reshape(32, -1)]

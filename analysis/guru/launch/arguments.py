@@ -6,12 +6,13 @@ from collections.abc import Mapping
 import numpy as np
 
 from guru.errors import suggest
+from guru.launch.dtypes import dtype_named
 from guru.launch.file import LaunchFile
 from guru.launch.schema import xyz
 from guru.ptx.module import Module
 from guru.ptx.syntax import Function, Variable
 
-_FLOAT_DTYPES = {"f16": "float16", "bf16": "bfloat16", "f32": "float32", "f64": "float64"}
+_FLOATS = ("f16", "bf16", "f32", "f64")
 
 
 def _encode(value: str | float, parameter: Variable, addresses: Mapping[str, int]) -> bytes:
@@ -28,11 +29,12 @@ def _encode(value: str | float, parameter: Variable, addresses: Mapping[str, int
         return addresses[value].to_bytes(size_bytes, "little")
     # Some compilers declare every scalar as plain bits, so there a float stands for itself.
     is_float_as_bits = isinstance(value, float) and type.kind == "bits" and size_bytes > 1
-    if (type.name in _FLOAT_DTYPES and not parameter.shape) or is_float_as_bits:
+    if (type.name in _FLOATS and not parameter.shape) or is_float_as_bits:
         if isinstance(value, int) and abs(value) >= 2**1023:
             raise ValueError(f"does not fit: {wanted}")
         with np.errstate(over="ignore"):
-            number = np.array(float(value)).astype(_FLOAT_DTYPES.get(type.name, f"f{size_bytes}"))
+            dtype = dtype_named("bfloat16" if type.name == "bf16" else f"float{8 * size_bytes}")
+            number = np.array(float(value)).astype(dtype)
         if math.isfinite(value) and not np.isfinite(number):
             raise ValueError(f"does not fit: {wanted}")
         return number.tobytes()

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from guru.errors import GuruError
+from guru.launch.dtypes import dtype_named
 from guru.launch.file import LaunchFile
 from guru.launch.schema import MAX_BUFFER_BYTES, BufferSpec
 
@@ -94,13 +95,13 @@ def _check_fill(launch_file: LaunchFile, name: str, dtype: np.dtype[Any]) -> Non
 def _describe(launch_file: LaunchFile, name: str) -> Buffer:
     spec = launch_file.spec.buffers[name]
     if spec.file is None:
-        dtype = np.dtype(spec.dtype)
+        dtype = np.dtype(dtype_named(spec.dtype or ""))
         _check_fill(launch_file, name, dtype)
         return Buffer(name, dtype, tuple(spec.shape or ()), launch_file)
     stored = _open(launch_file, name)
     dtype, shape = stored.dtype.newbyteorder("<"), tuple(spec.shape or stored.shape)
     if spec.dtype:  # numpy.save keeps only the size of a bfloat16 or a float8
-        named = np.dtype(spec.dtype)
+        named = np.dtype(dtype_named(spec.dtype))
         if named != dtype and (dtype.kind != "V" or named.itemsize != dtype.itemsize):
             raise _error(launch_file, name, "dtype", f"is {named}, but the file holds {dtype}")
         dtype = named

@@ -3,20 +3,15 @@
 import math
 from typing import Annotated, Any, Literal, Self
 
-import ml_dtypes
 import numpy as np
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from guru.errors import suggest
+from guru.launch.dtypes import DTYPES, dtype_named
 from guru.tomlfile import Section, lower_case
 
 MAX_BUFFER_BYTES = 16 << 30  # all of a launch file's buffers together
 MAX_THREAD_BLOCKS = 1 << 26
-DTYPES = (
-    "float32", "float64", "float16", "bfloat16", "float8_e4m3fn", "float8_e5m2",
-    "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "bool",
-    "complex64", "complex128",
-)  # fmt: skip
 
 
 def _as_list(value: Any) -> Any:
@@ -45,13 +40,8 @@ class BufferSpec(Section):
     def _known_dtype(cls, name: str | None) -> str | None:
         if name in ("float", "int", "long"):
             raise ValueError(f"{name} is not the same size in C and NumPy; write {name}32 or 64")
-        known = {*DTYPES, *np.sctypeDict, *ml_dtypes.__all__} if name else set()
-        try:
-            is_numeric = name is None or (name in known and np.dtype(name).kind in "biufcV")
-        except TypeError:
-            is_numeric = False
-        if not is_numeric or name == "void":
-            raise ValueError(f"there is no dtype {name}; {suggest(name or '', DTYPES)}")
+        if name is not None and dtype_named(name) is None:
+            raise ValueError(f"there is no dtype {name}; {suggest(name, DTYPES)}")
         return name
 
     @field_validator("fill")

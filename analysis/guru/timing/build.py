@@ -139,6 +139,9 @@ def timed_code(code: Code, costs: list[Cost], gpu: Gpu) -> tuple[Table[Timed], T
                 "uses_memory": cost.unit == Unit.MEMORY and not is_folded,
                 "is_shuffle": decoded.kind != Kind.MEMORY,
                 "skips_private_caches": is_synchronising(decoded) or "cg" in decoded.form,
+                "aggregates": bool(decoded.form.choice("add|min|max|and|or|xor"))
+                and decoded.kind == Kind.MEMORY
+                and decoded.form.type.kind != "float",
                 "operations": max(cost.operations, is_control(decoded)),
                 "busy_cycles": math.ceil(cost.operations * interval),
                 "latency_cycles": 0 if is_folded else cost.latency_cycles,

@@ -108,7 +108,7 @@ def _coalesce(
     """One request for each line among `model.lines`. Returns the sectors, and when all is done."""
     unit, memory = model.units[number], model.memory[0]
     odd, upper = _lanes_with_bit(model.words, 8), _lanes_with_bit(model.words, 16)
-    now, total, done = model.now << TICK_SHIFT, 0, 0
+    now, taking_part, total, done = model.now << TICK_SHIFT, count_bits(lanes), 0, 0
     while lanes:
         line = model.lines[lowest_bit(lanes)]
         here = lanes_equal_to(model.lines, line) & lanes
@@ -123,6 +123,8 @@ def _coalesce(
         memory.held_until = at = _occupy(unit, model.now, 1)
         if operation.reads:
             atomics = _most_on_one_word(model.words, here) if operation.writes else 0
+            if timed.aggregates and atomics == taking_part:
+                atomics = 1
             skips = timed.skips_private_caches != 0
             done = max(done, read(memory, number, line, sectors, now, at, skips, atomics))
         else:

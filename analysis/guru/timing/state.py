@@ -57,6 +57,7 @@ class Timed(Record, multiple_of=64):
     uses_memory: Flag
     is_shuffle: Flag
     skips_private_caches: Flag
+    aggregates: Flag  # an atomic that a whole warp on one address turns into one
     operations: I32
     busy_cycles: I32
     latency_cycles: I32
