@@ -55,7 +55,7 @@ class Program:
     def run(self, progress: Progress | None = None) -> Result:
         """Values and instruction counts, with no timing."""
         memory, counts = run_plan(self.plan, progress, self.endless_after)
-        return Result(self.launch_file, memory.buffers, counts)
+        return Result(self.launch_file, memory.buffers, memory.output_text, counts)
 
     def simulate(
         self,
@@ -69,8 +69,15 @@ class Program:
         setup = self._setup(gpu, scheduler, overrides, costs)
         simulation = Simulation(setup)
         simulation.advance(progress=progress)
-        buffers, timings = simulation.memory.buffers, simulation.timings()
-        return TimedResult(self.launch_file, buffers, timings, setup.gpu, simulation.timeline())
+        memory, timings = simulation.memory, simulation.timings()
+        return TimedResult(
+            self.launch_file,
+            memory.buffers,
+            memory.output_text,
+            timings,
+            setup.gpu,
+            simulation.timeline(),
+        )
 
     def debug(
         self,

@@ -22,11 +22,12 @@ from guru.trace.timeline import Timeline
 class Result:
     launch_file: LaunchFile
     buffers: dict[str, NDArray[Any]]  # after the last launch
+    output: str  # of printf
     launches: Sequence[LaunchCounts]
 
     def to_dict(self) -> dict[str, Any]:
         launches = [launch.to_dict() for launch in self.launches]
-        return {"guessed": self.launch_file.is_guessed, "launches": launches}
+        return {"guessed": self.launch_file.is_guessed, "launches": launches, "output": self.output}
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write each buffer as NAME.npy. The launch file's own inputs are never replaced."""

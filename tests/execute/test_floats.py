@@ -136,6 +136,29 @@ def test_eight_bit_floats(tmp_path, type, dtype):
     assert np.array_equal(halves.view("f2"), every.view(dtype).astype("f2"), equal_nan=True)
 
 
+@pytest.mark.parametrize("type", ["e2m1", "e2m3", "e3m2"])
+def test_four_and_six_bit_floats(tmp_path, type):
+    dtype = getattr(ml_dtypes, f"float{4 if type == 'e2m1' else 6}_{type}fn")
+    a = np.arange(-300, 300, dtype="f4") / 8
+    text = f"cvt.rn.satfinite.{type}x2.f32 %h1, a, a; cvt.rn.f16x2.{type}x2 d, %h1"
+    assert np.array_equal(
+        run(tmp_path, [text], "u4", a).view("f2")[0], a.astype(dtype).astype("f2").repeat(2)
+    )
+
+
+def test_scales_and_tf32(tmp_path):
+    a = abs(samples("f32", 0)).clip(2.0**-126, 2.0**126)
+    texts = [
+        f"""cvt.{m}.ue8m0x2.f32 %h1, a, a; cvt.rn.bf16x2.ue8m0x2 d, %h1;
+    and.b32 d, d, ~0xFFFF"""
+        for m in ("rz", "rp")
+    ]
+    below, above, short = run(tmp_path, [*texts, "cvt.rna.tf32.f32 d, a"], "f4", a)
+    exponents = np.log2(a.astype(float))
+    assert np.array_equal([below, above], [2 ** np.floor(exponents), 2 ** np.ceil(exponents)])
+    assert np.array_equal(bits(short), bits(a) + 0x1000 & 0xFFFF_E000)
+
+
 def test_packed_halves_work_apart(tmp_path):
     a, b = samples("f16", 0), samples("f16", 1)
     total, larger = run(

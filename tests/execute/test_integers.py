@@ -215,8 +215,7 @@ def test_carry_chains_make_wider_arithmetic(tmp_path):
         {
             f"{halves} add.cc.u32 %r8, %r4, %r6; addc.u32 %r9, %r5, %r7; {joined}": operator.add,
             f"{halves} sub.cc.u32 %r8, %r4, %r6; subc.u32 %r9, %r5, %r7; {joined}": operator.sub,
-            f"{halves} mad.lo.cc.u32 %r8, %r4, %r5, %r6; madc.hi.u32 %r9, %r4, %r5, %r7; {joined}": lambda a, b: (
-                (a % 2**32) * (a >> 32) + b
-            ),
+            f"""{halves} mad.lo.cc.u32 %r8, %r4, %r5, %r6; madc.hi.u32 %r9, %r4, %r5, %r7;
+            {joined}""": lambda a, b: (a % 2**32) * (a >> 32) + b,
         },
     )

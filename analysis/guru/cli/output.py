@@ -41,6 +41,12 @@ def print_table(
     console.print()
 
 
+def print_output(text: str) -> None:
+    """What the kernels printed."""
+    if text:
+        typer.echo(text)
+
+
 def print_if_guessed(launch_file: "LaunchFile") -> None:
     if launch_file.is_guessed:
         launch = launch_file.spec.launch[0]

@@ -1,5 +1,5 @@
 from guru.cli import options
-from guru.cli.output import print_if_guessed, print_json, print_table, progress_bar
+from guru.cli.output import print_if_guessed, print_json, print_output, print_table, progress_bar
 
 
 def run(
@@ -22,6 +22,7 @@ def run(
         print_json(result.to_dict())
         return
     print_if_guessed(program.launch_file)
+    print_output(result.output)
     keys = ("kernel", "grid", "block", "warp_instructions", "thread_instructions")
     print_table(
         ([launch[key] for key in keys] for launch in result.to_dict()["launches"]),

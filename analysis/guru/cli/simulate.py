@@ -1,7 +1,7 @@
 from typing import TYPE_CHECKING
 
 from guru.cli import options
-from guru.cli.output import print_if_guessed, print_json, print_table, progress_bar
+from guru.cli.output import print_if_guessed, print_json, print_output, print_table, progress_bar
 
 if TYPE_CHECKING:
     from guru.results import TimedResult
@@ -14,6 +14,7 @@ def _print(result: "TimedResult") -> None:
     from guru.charts.summary import STALL_MEANINGS, stall_shares, summary_rows, worst_instructions
 
     print_if_guessed(result.launch_file)
+    print_output(result.output)
     numbered = list(enumerate(result.launches))
     if len(numbered) > 1:
         rows = [

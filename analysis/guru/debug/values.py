@@ -32,5 +32,5 @@ def texts_of(register: RegisterValues, format: str) -> list[str]:
         letter = {"Signed": "i", "Unsigned": "u", "Float": "f" if size > 1 else "u"}[format]
         values = values.view(f"{letter}{size}")
     elif dtype := _NARROW_FLOATS.get(type.name) or _NARROW_FLOATS.get(type.name.removesuffix("x2")):
-        values = values.view(dtype_named(dtype))
+        values = values.view(np.dtype(dtype_named(dtype)))
     return [", ".join(map(number_text, lane)) for lane in values.reshape(32, -1)]

@@ -1,14 +1,23 @@
 """Matches an instruction to its row of the table, and checks its operands against that row."""
 
-import struct
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import replace
 
-import numpy as np
-
+from guru.execute.constants import SPECIAL_REGISTERS, literal_bits
+from guru.execute.decoded import (
+    CARRY,
+    AddressOf,
+    Argument,
+    Atom,
+    Decoded,
+    Located,
+    Number,
+    Parameter,
+)
 from guru.execute.isa.convert import space_of
-from guru.execute.isa.table import TABLE, Form, find_form
-from guru.execute.state import Kind, LaunchConstants, Place, Space, ThreadNumbers, Warp
+from guru.execute.isa.expansion import Expansion, Guarded
+from guru.execute.isa.table import TABLE, Form, Unsupported, find_form
+from guru.execute.isa.video import check_selectors, is_video
+from guru.execute.state import ALL_LANES, Kind, Place, Space
 from guru.ptx.expressions import unwrapped
 from guru.ptx.module import Module
 from guru.ptx.syntax import (
@@ -23,6 +32,7 @@ from guru.ptx.syntax import (
     Pair,
     Real,
     Register,
+    Selected,
     Variable,
     Vector,
     children,
@@ -30,132 +40,44 @@ from guru.ptx.syntax import (
 )
 from guru.ptx.types import TYPES, Type
 
-CARRY = Register("carry", TYPES["pred"])
+SYSTEM_CALLS = {"vprintf": 2, "__assertfail": 5}  # with their numbers of arguments
 
 
-class Unsupported(Exception):
-    """Why an instruction cannot be executed, as the rest of a sentence after its name."""
+def _form_of(instruction: Instruction, module: Module) -> Form:
+    opcode, words = instruction.opcode, instruction.modifiers
+    if "b128" in words and opcode in ("mov", "ld", "st"):
+        words = (*(word for word in words if word != "b128"), "v2", "b64")
+    form = None
+    if "f32" in words and module.targets[:1] in (("sm_10",), ("sm_11",), ("sm_12",), ("sm_13",)):
+        form = find_form(opcode, (*words, "ftz"))  # those GPUs always flush subnormal numbers
+    form = form or find_form(opcode, words)
+    if form is None or ("f64" in words and "map_f64_to_f32" in module.targets):
+        raise Unsupported(f"is not implemented{' with these modifiers' * (opcode in TABLE)}")
+    return form
 
 
-class Located(NamedTuple):
-    place: Place
-    word: int = 0
+def _without_selectors(instruction: Instruction, form: Form) -> tuple[Instruction, Form]:
+    """A video instruction's `-b.h1` becomes `b`, with the modifiers `b=h1` and `-b`."""
+    operands, notes = [], set()
+    for name, operand in zip("dabc", instruction.operands, strict=False):
+        while isinstance(operand, Selected):
+            notes.add(f"-{name}" if operand.selector == "-" else f"{name}={operand.selector}")
+            operand = operand.operand
+        operands.append(operand)
+    form = replace(form, modifiers=form.modifiers | notes)
+    check_selectors(form, len(instruction.operands))
+    return instruction._replace(operands=(*operands, *instruction.operands[4:])), form
 
 
-class AddressOf(NamedTuple):
-    """The address of a variable in its own state space, or of the function of that name."""
-
-    symbol: Variable | str
-    offset: int = 0
-
-
-class Parameter(NamedTuple):
-    """The value at an offset in a kernel's parameter."""
-
-    variable: Variable
-    offset: int
-
-
-Atom = Register | Not | Located | AddressOf | Parameter
-Argument = tuple[Atom, ...]  # several atoms are the parts of one value, lowest first
-
-
-class Number(NamedTuple):
-    """A number that the engine reads for itself. See `state.Source`."""
-
-    base: Atom
-    offset: int = 0
-
-
-@dataclass
-class Decoded:
-    instruction: Instruction
-    form: Form
-    kind: Kind
-    guard: Atom | None = None
-    results: list[tuple[Type, Argument]] = field(default_factory=list)
-    inputs: list[tuple[Type, Argument]] = field(default_factory=list)
-    numbers: list[Number] = field(default_factory=list)
-    space: Space = Space.GENERIC
-    call_results: list[Atom | Variable] = field(default_factory=list)
-    call_arguments: list[Atom | Variable] = field(default_factory=list)
-
-    @property
-    def read_atoms(self) -> list[Atom | Variable]:
-        inputs = (atom for _, argument in self.inputs for atom in argument)
-        guards = [] if self.guard is None else [self.guard]
-        return [*guards, *inputs, *(number.base for number in self.numbers), *self.call_arguments]
-
-    @property
-    def reads(self) -> list[Register]:
-        atoms = (atom.operand if isinstance(atom, Not) else atom for atom in self.read_atoms)
-        return [atom for atom in atoms if isinstance(atom, Register)]
-
-    @property
-    def writes(self) -> list[Register]:
-        atoms = [*(atom for _, argument in self.results for atom in argument), *self.call_results]
-        return [atom for atom in atoms if isinstance(atom, Register)]
-
-    @property
-    def callee(self) -> str | None:
-        """Of a direct call."""
-        target = self.numbers[0].base if self.kind == Kind.CALL else None
-        return (
-            target.symbol
-            if isinstance(target, AddressOf) and isinstance(target.symbol, str)
-            else None
-        )
-
-    @property
-    def reads_memory(self) -> bool:
-        return self.kind == Kind.MEMORY and self.instruction.opcode != "st"
-
-    @property
-    def writes_memory(self) -> bool:
-        return self.kind == Kind.MEMORY and self.instruction.opcode not in ("ld", "ldu")
-
-
-def _specials() -> dict[str, Located]:
-    in_warp = ("ctaid_x", "ctaid_y", "ctaid_z", "smid", "warpid", "clock")
-    found = {}
-    for place, record, names in (
-        (Place.WARP, Warp, in_warp),
-        (Place.THREAD, ThreadNumbers, ThreadNumbers.layouts),
-        (Place.CONSTANT, LaunchConstants, LaunchConstants.layouts),
-    ):
-        for name in names:
-            spelling = f"{name[:-2]}.{name[-1]}" if name[-2] == "_" else name
-            found[f"%{spelling}"] = Located(place, record.offset_of(name))
-    return found | {"%clock64": found["%clock"]}
-
-
-SPECIAL_REGISTERS = _specials()
-
-
-def literal_bits(value: int | Real, type: Type) -> int:
-    """A number in the text, as the bits of the type that its use gives it."""
-    if type.kind == "predicate":
-        return int(value != 0)
-    if isinstance(value, int):
-        if type.kind != "float" or type.name not in ("f32", "f64"):
-            return value % (1 << type.bits)
-        value = Real(float(value))
-    if type.bits == 64 and (type.kind == "float" or value.single_bits is None):
-        return int.from_bytes(struct.pack("<d", value.value), "little")
-    if value.single_bits is not None and type.bits >= 32:
-        return value.single_bits
-    if type.bits != 32 and type.name != "f16":
-        raise Unsupported(f"cannot take {value.value} as a .{type}")
-    with np.errstate(over="ignore"):
-        return int(np.array(value.value).astype(f"f{type.bytes}").view(f"u{type.bytes}"))
+def _components(operand: Operand) -> tuple[Operand, ...]:
+    return operand.items if isinstance(operand, Vector) else (operand,)
 
 
 class _Decoder:
     def __init__(self, instruction: Instruction, function: Function, module: Module) -> None:
-        form = find_form(instruction.opcode, instruction.modifiers)
-        if form is None:
-            is_known = instruction.opcode in TABLE
-            raise Unsupported(f"is not implemented{' with these modifiers' * is_known}")
+        form = _form_of(instruction, module)
+        if is_video(form):
+            instruction, form = _without_selectors(instruction, form)
         self.function, self.module, self.form = function, module, form
         self.decoded = Decoded(instruction, form, form.definition.kind)
 
@@ -174,7 +96,10 @@ class _Decoder:
             case Vector((only,)):
                 return self.atom(only, type)
             case Name(text) if text in SPECIAL_REGISTERS and type.kind != "predicate":
-                if text.startswith("%clock") and self.decoded.kind == Kind.COMPUTE:
+                if (
+                    text.startswith(("%clock", "%globaltimer"))
+                    and self.decoded.kind == Kind.COMPUTE
+                ):
                     self.decoded.kind = Kind.CLOCK
                 return SPECIAL_REGISTERS[text]
             case Name(text) if self.module.defines(text) and type.kind != "predicate":
@@ -194,14 +119,12 @@ class _Decoder:
     def _fitting(self, register: Register, type: Type) -> Register:
         """A register may be wider than its use (PTX ISA, "Operand Size Exceeding ...")."""
         own = register.type
-        if own.bits > 64:
-            raise Unsupported(f"uses {register.name}, and .{own} registers are not implemented")
         if (own.kind == "predicate") != (type.kind == "predicate") or own.bits < type.bits:
             raise Unsupported(f"needs a .{type} where {register.name} is a .{own}")
         return register
 
     def _argument(self, operand: Operand, type: Type, is_result: bool) -> Argument:
-        parts = operand.items if isinstance(operand, Vector) else (operand,)
+        parts = _components(operand)
         if len(parts) != 1:
             if self.decoded.instruction.opcode != "mov" or len(parts) not in (2, 4):
                 raise Unsupported("has a vector where it needs a scalar")
@@ -231,7 +154,9 @@ class _Decoder:
                 self._bind_address(operand)
                 continue
             parts: tuple[Operand, ...] = (operand,)
-            if name[-1] == "*" and self.form.vector > 1:
+            if name[-1] == "+":
+                parts = _components(operand)
+            elif name[-1] == "*" and self.form.vector > 1:
                 parts = operand.items if isinstance(operand, Vector) else ()
                 if len(parts) != self.form.vector:
                     raise Unsupported(f"needs a vector of {self.form.vector}")
@@ -243,6 +168,8 @@ class _Decoder:
     def _bind_address(self, operand: Operand) -> None:
         if not isinstance(operand, Address) or operand.more:
             raise Unsupported("needs an address in [ ]")
+        if self.decoded.kind != Kind.MEMORY:
+            return  # a hint, which touches nothing
         if self.form.type.bytes * self.form.vector > 32:
             raise Unsupported("would move more than 32 bytes")
         decoded = self.decoded
@@ -272,12 +199,19 @@ class _Decoder:
             raise Unsupported("names no function")
         callee = operands.pop(0)
         arguments = operands[0] if operands and isinstance(operands[0], Group) else Group(())
-        if isinstance(callee, Name) and not self.module.defines(callee.text):
+        if not isinstance(callee, Name) or self.module.defines(callee.text):
+            self.decoded.numbers.append(self._number(callee))
+        elif SYSTEM_CALLS.get(callee.text) == len(arguments.items):
+            self.decoded.kind, self.decoded.system_call = Kind.SYSTEM_CALL, callee.text
+        else:
             raise Unsupported(f"needs {callee.text}, which is not in this file or implemented")
-        self.decoded.numbers.append(self._number(callee))
         assert isinstance(results, Group)
-        self.decoded.call_results = [self._passed(item) for item in results.items]
-        self.decoded.call_arguments = [self._passed(item) for item in arguments.items]
+        self.decoded.call_results = [
+            self._passed(x) for item in results.items for x in _components(item)
+        ]
+        self.decoded.call_arguments = [
+            self._passed(x) for item in arguments.items for x in _components(item)
+        ]
         if any(not isinstance(x, Register | Variable) for x in self.decoded.call_results):
             raise Unsupported("needs a register or a .param for its result")
 
@@ -307,13 +241,53 @@ class _Decoder:
             decoded.form = find_form("mov", ("b64",)) or self.form
             decoded.kind, decoded.numbers = Kind.COMPUTE, []
 
+    def _with_parts(self, expansion: Expansion) -> Decoded:
+        decoded = self.decoded
+        if decoded.kind == Kind.COLLECTIVE:
+            decoded.numbers.append(Number(Located(Place.IMMEDIATE, ALL_LANES)))
+        decoded.parts = self._parts(expansion.steps)
+        decoded.space = next((access.space for access in decoded.accesses), Space.GENERIC)
+        return decoded
+
+    def _parts(self, steps: list[Instruction | Guarded]) -> list[Decoded]:
+        parts: list[Decoded] = []
+        for step in steps:
+            if isinstance(step, Guarded):
+                inner = self._parts(step.steps)
+                skip = Decoded(self.decoded.instruction, self.form, Kind.BRANCH, step.guard)
+                parts += [replace(skip, skips=len(inner)), *inner]
+            else:
+                part = decode(step, self.function, self.module)
+                parts += part.parts or [part]
+        return parts
+
+    def _with_sums_first(self, operands: list[Operand]) -> Decoded:
+        """`r + 1` as an operand is added up in a part of its own."""
+        if self.decoded.kind not in (Kind.COMPUTE, Kind.MEMORY):
+            raise Unsupported("cannot take a sum as an operand")
+        instruction = self.decoded.instruction
+        expansion = Expansion(self.form, instruction)
+        for index, operand in enumerate(operands):
+            if isinstance(operand, Offset) and isinstance(operand.base, Register):
+                bits = max(operand.base.type.bits, 16)
+                operands[index] = expansion.compute(f"add.u{bits}", operand.base, operand.amount)
+        expansion.emit(instruction.name, *operands)
+        self.decoded.kind = Kind.SEQUENCE
+        return self._with_parts(expansion)
+
     def decode(self) -> Decoded:
         decoded, definition = self.decoded, self.form.definition
         operands = list(decoded.instruction.operands)
         if decoded.instruction.guard is not None:
             decoded.guard = self.atom(decoded.instruction.guard, TYPES["pred"])
-            if not decoded.reads:
+            if not isinstance(decoded.guard, Register | Not):
                 raise Unsupported("needs a predicate register for its guard")
+        if definition.expansion:
+            expansion = Expansion(self.form, decoded.instruction)
+            definition.expansion(expansion)
+            return self._with_parts(expansion)
+        if any(isinstance(x, Offset) and isinstance(x.base, Register) for x in operands):
+            return self._with_sums_first(operands)
         if decoded.kind == Kind.CALL:
             self._bind_call()
         elif decoded.kind == Kind.BRANCH_TABLE:

@@ -19,8 +19,11 @@ from guru.execute.plan import Launch, Plan
 from guru.execute.state import (
     ALL_LANES,
     LANES,
+    MAX_ACCESSES,
+    Access,
     LaunchConstants,
     Machine,
+    Operation,
     Region,
     Space,
     ThreadBlock,
@@ -63,6 +66,8 @@ class Memory:
     def __init__(self, plan: Plan) -> None:
         self.buffers: dict[str, NDArray[Any]] = {}
         self.areas: list[Area] = []
+        self.output = bytearray()  # of printf
+        self.is_output_cut = False
         self._variables = {variable: data.copy() for variable, data in plan.variables.items()}
         for variable, data in self._variables.items():
             space = Space[variable.space.upper()]
@@ -74,6 +79,13 @@ class Memory:
             self.buffers[name][...] = buffer.initial
             start = plan.addresses[name]
             self.areas.append(Area(name, Space.GLOBAL, start, data.size, data.ctypes.data))
+
+    @property
+    def output_text(self) -> str:
+        return (
+            self.output.decode(errors="replace")
+            + "\n(The output is cut here.)\n" * self.is_output_cut
+        )
 
 
 def slot_bytes(launch: Launch) -> int:
@@ -105,7 +117,11 @@ class Execution:
         # Plain pages, not NumPy's huge ones: most of a stack is never touched.
         stacks = mmap.mmap(-1, slots * warps * code.stack_bytes * STACK_COPIES + 1)
         self.machine = Machine(
+            accesses=Table.of(Access, MAX_ACCESSES),
             code=self.operations,
+            parts=code.parts.copy(),
+            clock_mhz=1000,
+            is_printing=not memory.is_output_cut,
             regions=regions,
             region_count=len(regions.array),
             routines=code.routines,
@@ -190,6 +206,12 @@ class Execution:
         machine = self.machine
         start = slot * machine.slot_bytes + machine.first_warp_offset + index * machine.warp_bytes
         return machine.slots.array[start : start + machine.warp_bytes]
+
+    def operation_at(self, address: int) -> Operation:
+        """An instruction, or a part of one."""
+        tables = self.operations, self.machine.parts
+        [table] = (t for t in tables if 0 <= address - address_of(t) < t.array.nbytes)
+        return table[(address - address_of(table)) // Operation.dtype.itemsize]
 
     def warp_at(self, address: int) -> tuple[ThreadBlock, Warp]:
         slots = self.machine.slots

@@ -7,7 +7,7 @@ from guru.execute.state import LANES, Kind, Space, Stop
 from guru.launch.schema import describe_index
 
 
-def _where(execution: Execution, address: int, space: Space) -> str:
+def describe_address(execution: Execution, address: int, space: Space) -> str:
     """An address in its own state space, and how it lies to the nearest thing there."""
     if space == Space.GENERIC:
         windows = (s for s in Space if WINDOWS[s] and 0 <= address - WINDOWS[s] < WINDOW_BYTES)
@@ -25,7 +25,7 @@ def _where(execution: Execution, address: int, space: Space) -> str:
     area = min(areas, key=lambda area: max(area.start - address, address + 1 - area.end))
     offset = address - area.start
     if space == Space.LOCAL:
-        return f"{text}, beyond the thread's local variables" if offset >= 0 else text
+        return text
     name = (
         "dynamic shared memory" if area.name == "dynamic" and space == Space.SHARED else area.name
     )
@@ -38,14 +38,15 @@ def _cause(execution: Execution) -> str:
     machine = execution.machine
     stop, value = Stop(machine.stop), machine.fault.value
     operation = execution.operations[machine.fault.pc]
-    if operation.kind == Kind.MEMORY and stop != Stop.ENDLESS:
+    if stop in (Stop.OUT_OF_BOUNDS, Stop.MISALIGNED, Stop.READ_ONLY):
+        operation = execution.operation_at(machine.accesses[machine.access_count - 1].operation)
         verb = "update" if operation.reads and operation.writes else "write"
         access = f"{operation.size_bytes}-byte {verb if operation.writes else 'read'}"
         problem = {Stop.MISALIGNED: "misaligned", Stop.READ_ONLY: "illegal"}.get(stop)
-        where = _where(execution, value, Space(operation.space))
-        if stop == Stop.OUT_OF_BOUNDS or operation.space != Space.LOCAL:
-            return f"{problem or 'out-of-bounds'} {access} at {where}"
-        return f"{problem} {access} at {where.partition(',')[0]}"
+        where = describe_address(execution, value, Space(operation.space))
+        if not problem and where.startswith("local"):
+            where += ", beyond the thread's local variables"
+        return f"{problem or 'out-of-bounds'} {access} at {where}"
     waits_for = "lanes of its member mask" if operation.kind == Kind.COLLECTIVE else "threads"
     return {
         Stop.TRAP: "the kernel trapped",
@@ -58,13 +59,13 @@ def _cause(execution: Execution) -> str:
     }[stop]
 
 
-def fault_of(execution: Execution) -> KernelFault:
+def fault_of(execution: Execution, cause: str = "", lane: int | None = None) -> KernelFault:
     fault, launch = execution.machine.fault, execution.launch
     block, warp = execution.warp_at(fault.warp)
-    thread = warp.index * LANES + fault.lane
+    thread = warp.index * LANES + (fault.lane if lane is None else lane)
     instruction = launch.code.origins[fault.pc].decoded.instruction
     error = KernelFault(
-        f"{_cause(execution)}: `{instruction.text}` in {launch.spec.kernel}, "
+        f"{cause or _cause(execution)}: `{instruction.text[:160]}` in {launch.spec.kernel}, "
         f"thread block {describe_index(block.index, launch.spec.grid)}, "
         f"thread {describe_index(thread, launch.spec.block)}",
         execution.plan.module.path,

@@ -7,12 +7,13 @@ across them, and its `.local` variables, last so that running off their end is c
 from collections.abc import Iterable, Sequence
 
 from guru.execute.addresses import align_up
-from guru.execute.decode import AddressOf, Atom
+from guru.execute.decoded import AddressOf, Atom
 from guru.execute.linking import DecodedFunction
 from guru.execute.registers import Allocation
 from guru.execute.state import FRAME_ALIGN, Kind
 from guru.ptx.syntax import Register, Variable
 
+SLOT_BYTES = 16  # that an argument takes at least
 SAVED_BYTES = 8  # for each register
 
 
@@ -23,8 +24,10 @@ def argument_offsets(passed: Iterable[Atom | Variable]) -> list[int]:
     """
     offsets = [0]
     for item in passed:
-        size_bytes = item.size_bytes if isinstance(item, Variable) else 8
-        offsets.append(offsets[-1] + align_up(size_bytes, 16))
+        size_bytes = SLOT_BYTES
+        if isinstance(item, Variable):  # a vector of registers is passed one by one
+            size_bytes = item.vector * SLOT_BYTES if item.space == "reg" else item.size_bytes
+        offsets.append(offsets[-1] + align_up(size_bytes, SLOT_BYTES))
     return offsets
 
 

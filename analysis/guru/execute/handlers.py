@@ -73,7 +73,8 @@ class _Operand:
         """A signed value that is narrower than its register is extended (PTX ISA, `ld`, `cvt`)."""
         if self.place == Place.PREDICATE:
             at = self.warp + self.word
-            at.store(at.load(np.uint32) & ~active | value.pack() & active)
+            lanes = active if lane is None else active.constant(1) << lane
+            at.store(at.load(np.uint32) & ~lanes | value.broadcast(LANES).pack() & lanes)
         elif self.place != Place.SINK and lane is None:
             self._row.store(value, active)
         elif self.place != Place.SINK and lane is not None:
@@ -129,9 +130,12 @@ class _Writer:
             return
         olds = [place.load(dtype_of(op.type), LANES if lane is None else None) for place in places]
         if meaning := op.definition.meaning:
-            operands = [inputs] if "cas" in op else [[value] for value in inputs]
-            for place, old, others in zip(places, olds, operands, strict=False):
-                place.store(meaning(op, old, *others))
+            operands = [inputs] if op.vector == 1 else [[value] for value in inputs]
+            for index, (place, others) in enumerate(zip(places, operands, strict=False)):
+                new = meaning(op, olds[index], *others)
+                if isinstance(new, tuple):  # it has a result other than the old value
+                    new, olds[index] = new
+                place.store(new)
         self._write(olds, lane)
 
     def _access(self) -> None:

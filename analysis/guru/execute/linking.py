@@ -1,12 +1,15 @@
 """Finds all that a kernel needs, decodes it, and lists what cannot be executed."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import networkx as nx
 
 from guru.errors import GuruError
-from guru.execute.decode import AddressOf, Decoded, Unsupported, decode
+from guru.execute.decode import decode
+from guru.execute.decoded import AddressOf, Decoded
+from guru.execute.isa.table import Unsupported
 from guru.execute.state import Kind
 from guru.flow.cfg import ControlFlowGraph
 from guru.ptx.module import Module
@@ -49,6 +52,12 @@ class Linkage:
             for caller in sorted(self._call_by_pointer)
             for callee in sorted(self._pointed_at)
         )
+        clusters = kernel.directives.get("reqnctapercluster", (1,))
+        if math.prod(clusters) > 1:
+            directive = Instruction(
+                ".reqnctapercluster", (), (), None, kernel.line, kernel.line, ""
+            )
+            self.refusals.append(Refusal(directive, "asks for clusters, which are not implemented"))
         self.refusals.sort(key=lambda refusal: refusal.instruction.line)
 
     def _decode(self, function: Function) -> None:

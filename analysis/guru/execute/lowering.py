@@ -11,8 +11,8 @@ import numpy as np
 
 from guru.errors import GuruError
 from guru.execute.addresses import WINDOWS, align_up
-from guru.execute.decode import AddressOf, Atom, Decoded, Located, Number, Parameter
-from guru.execute.frames import SAVED_BYTES, Frame, argument_offsets
+from guru.execute.decoded import AddressOf, Atom, Decoded, Located, Number, Parameter
+from guru.execute.frames import SAVED_BYTES, SLOT_BYTES, Frame, argument_offsets
 from guru.execute.handlers import Shape, handlers_for
 from guru.execute.linking import DecodedFunction, Linkage
 from guru.execute.registers import POOLS, Allocation, pool_of
@@ -89,13 +89,20 @@ class Code:
         self.functions = {s.function.name: self._number(s) for s in linkage.callees_first}
         self.entry = self.functions[self.kernel.name].pcs[0]
         self.lines = [origin.decoded.instruction.line for origin in self.origins]
+        decoded = [origin.decoded for origin in self.origins]
+        self.opcodes = {each.instruction.opcode for each in decoded}
+        # By program counter, what an instruction's first access does: the one that may be global.
+        firsts = [each.accesses[0] if each.accesses else None for each in decoded]
+        self.reads = np.array([bool(first and first.reads_memory) for first in firsts])
+        self.writes = np.array([bool(first and first.writes_memory) for first in firsts])
         self.is_written = np.array([origin.is_written for origin in self.origins])
         self._lay_out_registers()
         self._lay_out_variables()
         self.stack_bytes = self._deepest_stack()
 
         self._words: list[int] = []
-        self._shapes: dict[int, Shape] = {}
+        self._shapes: list[tuple[Fields, Shape]] = []
+        self._parts: list[Fields] = []
         self._transfers: list[tuple[int, int, int, int]] = []
         self._targets: list[int] = []
         rows = [self._lower(pc, origin) for pc, origin in enumerate(self.origins)]
@@ -103,7 +110,10 @@ class Code:
         self.transfers = Table[Transfer](np.array(self._transfers, Transfer.dtype), Transfer)
         self.branch_targets = Table[int](np.array(self._targets, np.int32))
         self.operand_words = np.array([word % 2**64 for word in self._words], np.uint64)
-        self.operations = self._tabulate(rows)
+        handlers = handlers_for(shape for _, shape in self._shapes)
+        for fields, shape in self._shapes:
+            fields["handler"] = handlers[shape]
+        self.operations, self.parts = self._tabulate(rows), self._tabulate(self._parts)
 
     def _number(self, source: DecodedFunction) -> LoweredFunction:
         allocation = Allocation(source)
@@ -200,14 +210,28 @@ class Code:
             return {name: Warp.offset_of("always"), f"{name}_flip": 0 if word else ALL_LANES}
         return {name: word, f"{name}_flip": ALL_LANES * (place == Place.NOT_PREDICATE)}
 
-    def _lower(self, pc: int, origin: Origin) -> Fields:
-        function, position, decoded = origin.function, origin.position, origin.decoded
-        fields = {"kind": decoded.kind, "frame_bytes": function.frame.size_bytes, "next": pc}
+    def _work(self, function: LoweredFunction, decoded: Decoded) -> Fields:
+        """What an instruction has in common with a part of one."""
+        fields = {"kind": decoded.kind, "frame_bytes": function.frame.size_bytes}
         fields |= self._predicate("guard", function, decoded.guard)
         for name, number in zip(("first", "second"), decoded.numbers, strict=False):
             fields |= self._source(name, function, number)
-        if decoded.kind == Kind.MEMORY or decoded.form.definition.meaning:
-            fields["operands"] = self._add_operands(pc, function, decoded)
+        if decoded.parts:
+            fields["parts.start"] = len(self._parts)
+            for part in decoded.parts:
+                self._parts.append(self._work(function, part))
+                self._parts[-1]["target"] = len(self._parts) + part.skips
+            fields["parts.stop"] = len(self._parts)
+        elif decoded.kind == Kind.MEMORY or (decoded.form.definition.meaning and not decoded.skips):
+            self._add_operands(fields, function, decoded)
+        if decoded.kind == Kind.MEMORY:
+            fields |= self._memory(decoded)
+        return fields
+
+    def _lower(self, pc: int, origin: Origin) -> Fields:
+        function, position, decoded = origin.function, origin.position, origin.decoded
+        fields = self._work(function, decoded)
+        fields["next"] = pc
         if decoded.kind == Kind.RETURN:
             results = function.source.function.results
             fields |= self._add_transfers("before", function, self._own(function, results))
@@ -220,7 +244,6 @@ class Code:
         spin = POLLING_SPIN if is_polling else PLAIN_SPIN
         match decoded.kind:
             case Kind.MEMORY:
-                fields |= self._memory(decoded)
                 fields["signals"] = decoded.writes_memory and is_synchronising(decoded) > is_polling
             case Kind.BRANCH:
                 # An edge counts if it closes a loop, at once or by falling through into its header.
@@ -235,6 +258,10 @@ class Code:
                 votes = decoded.inputs[-1][1][0] if "red" in decoded.form else None
                 fields |= self._predicate("votes", function, votes)
                 fields["arrives_only"] = "arrive" in decoded.form
+            case Kind.COLLECTIVE:
+                fields["meets_anywhere"] = "warp" in decoded.form
+            case Kind.SYSTEM_CALL:
+                fields["prints"] = decoded.system_call == "vprintf"
             case Kind.CALL:
                 fields |= self._call(origin)
         return fields
@@ -250,15 +277,14 @@ class Code:
             position += 1
         return pcs[position] <= pcs[branch.position]
 
-    def _add_operands(self, pc: int, function: LoweredFunction, decoded: Decoded) -> int:
-        first = len(self._words)
+    def _add_operands(self, fields: Fields, function: LoweredFunction, decoded: Decoded) -> None:
+        fields["operands"] = len(self._words)
         places = []
         for arguments in (decoded.results, decoded.inputs):
             located = [(t, [self.locate(function, a) for a in atoms]) for t, atoms in arguments]
             self._words += [part.word for _, parts in located for part in parts]
             places.append(tuple((t, tuple(part.place for part in parts)) for t, parts in located))
-        self._shapes[pc] = Shape(decoded.form, *places)
-        return first
+        self._shapes.append((fields, Shape(decoded.form, *places)))
 
     @staticmethod
     def _memory(decoded: Decoded) -> Fields:
@@ -296,9 +322,9 @@ class Code:
         """The function's `.reg` parameters or results, each with its place in the frame."""
         declared = function.source.function.param_registers
         return [
-            (register, function.frame.offsets[variable])
+            (register, function.frame.offsets[variable] + SLOT_BYTES * index)
             for variable in variables
-            for register in leaves(declared.get(variable))
+            for index, register in enumerate(leaves(declared.get(variable)))
             if isinstance(register, Register)
         ]
 
@@ -330,9 +356,6 @@ class Code:
         return routines
 
     def _tabulate(self, rows: list[Fields]) -> Table[Operation]:
-        handlers = handlers_for(self._shapes.values())
-        for pc, shape in self._shapes.items():
-            rows[pc]["handler"] = handlers[shape]
         table: Table[Operation] = Table.from_rows(Operation, rows)
         table.array["operands"] = self.operand_words.ctypes.data + 8 * table.array["operands"]
         return table

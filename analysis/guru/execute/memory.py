@@ -3,7 +3,17 @@
 import numpy as np
 
 from guru.execute.addresses import LOCAL_WINDOW
-from guru.execute.state import FRAME_ALIGN, LANES, Machine, Operation, Region, Space, Stop, Warp
+from guru.execute.state import (
+    FRAME_ALIGN,
+    LANES,
+    Access,
+    Machine,
+    Operation,
+    Region,
+    Space,
+    Stop,
+    Warp,
+)
 from guru.execute.warps import fail, set_lanes
 from guru.native.functions import call, lowest_bit, native, vectorised
 from guru.native.lanes import Lanes, Row
@@ -75,8 +85,8 @@ def _region_for(machine: Machine, operation: Operation, address: int) -> Region:
 
 
 @native
-def _find_addresses(machine: Machine, warp: Warp, operation: Operation) -> None:
-    addresses, source = machine.access.address, operation.first
+def _find_addresses(access: Access, warp: Warp, operation: Operation) -> None:
+    addresses, source = access.address, operation.first
     row = address_of(warp) + source.row
     if source.row == 0:
         set_lanes(addresses, -1, source.offset + operation.window)
@@ -89,8 +99,12 @@ def _find_addresses(machine: Machine, warp: Warp, operation: Operation) -> None:
 @native
 def access_memory(machine: Machine, warp: Warp, operation: Operation, lanes: int) -> bool:
     """Returns False on a fault."""
-    access, size = machine.access, operation.size_bytes
-    _find_addresses(machine, warp, operation)
+    if lanes == 0:
+        return True
+    access, size = machine.accesses[machine.access_count], operation.size_bytes
+    machine.access_count += 1
+    access.operation = address_of(operation)
+    _find_addresses(access, warp, operation)
     set_lanes(access.lanes, -1, 0)
     is_generic = operation.space == Space.GENERIC
     unplaced = lanes
@@ -119,9 +133,7 @@ def access_memory(machine: Machine, warp: Warp, operation: Operation, lanes: int
         lane = lowest_bit(misaligned)
         fail(machine, warp, Stop.MISALIGNED, lane, access.address[lane])
         return False
-    if machine.observer and call(
-        machine.observer, machine.observer_state, machine, warp, operation
-    ):
+    if machine.observer and call(machine.observer, machine.observer_state, warp, operation, access):
         machine.stop = Stop.PAUSED
     call(operation.handler, warp, operation.operands, lanes, access.host)
     return True

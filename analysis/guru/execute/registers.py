@@ -32,6 +32,8 @@ class Allocation:
         decoded, function = source.decoded[:-1], source.function
         reads = [self.bits(d.reads) for d in decoded]
         self._writes = [self.bits(d.writes) for d in decoded]
+        # The parts of an expansion write while later ones have yet to read.
+        self._held = [bits if d.parts else 0 for d, bits in zip(decoded, reads, strict=True)]
         kills = [0 if d.guard else bits for d, bits in zip(decoded, self._writes, strict=True)]
         returned = leaves(*(function.param_registers.get(result) for result in function.results))
         at_exit = self.bits(x for x in returned if isinstance(x, Register))
@@ -65,7 +67,10 @@ class Allocation:
             bits
             for block in cfg.order
             for position in cfg.blocks[block].instructions
-            for bits in (self.live[position], self.live_after(position) | self._writes[position])
+            for bits in (
+                self.live[position],
+                self.live_after(position) | self._writes[position] | self._held[position],
+            )
         ]
         moments.append(self.live[-1])
         ends, seen = [], 0

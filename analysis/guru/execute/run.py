@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from guru.execute.device import MAX_STATE_BYTES, Execution, Memory, state_bytes_per_block
-from guru.execute.faults import fault_of
 from guru.execute.functional import Turns, run_some
 from guru.execute.plan import Launch, Plan
 from guru.execute.state import Stop
+from guru.execute.system_calls import attend_to
 
 Progress = Callable[[float], None]  # told the fraction done; it may raise, to cancel
 
@@ -57,9 +57,8 @@ def start(plan: Plan, launch: Launch, memory: Memory, endless_after: int) -> Exe
 def slices(execution: Execution) -> Iterator[float]:
     """Run the launch, yielding the fraction done now and then, and whenever an observer pauses."""
     turns = Turns()
-    while (stop := run_some(execution.machine, turns, SLICE_INSTRUCTIONS)) != Stop.FINISHED:
-        if stop > Stop.PAUSED:
-            raise fault_of(execution)
+    while run_some(execution.machine, turns, SLICE_INSTRUCTIONS) != Stop.FINISHED:
+        attend_to(execution)
         yield turns.finished / execution.machine.thread_blocks
 
 

@@ -1,6 +1,6 @@
 """Finds the loops that wait for another thread, so that their lanes soon let others run."""
 
-from guru.execute.decode import Decoded
+from guru.execute.decoded import Decoded
 from guru.execute.isa.memory import ORDERED
 from guru.execute.linking import DecodedFunction, Linkage
 from guru.execute.state import PATIENCE, Kind, Space
@@ -13,7 +13,8 @@ _STACK = "stack"  # unoptimised code passes values through it, so it counts as o
 
 def is_synchronising(decoded: Decoded) -> bool:
     is_atomic = decoded.reads_memory and decoded.writes_memory
-    return decoded.kind == Kind.MEMORY and (is_atomic or bool(decoded.form.choice(f"{ORDERED}|cv")))
+    is_ordered = decoded.form.choice(f"{ORDERED}|cv|test_wait|try_wait")
+    return decoded.kind == Kind.MEMORY and (is_atomic or bool(is_ordered))
 
 
 def _polls(loop: Loop, source: DecodedFunction, calls_poll: bool) -> bool:

@@ -13,6 +13,7 @@ LANES = 32
 ALL_LANES = 0xFFFF_FFFF
 NOWHERE = 0x7FFF_FFFF  # later than every program counter
 BARRIERS = 16
+MAX_ACCESSES = 64  # of one instruction
 FRAME_ALIGN = 32  # a stack interleaves its lanes in pieces of this size, the widest access
 PATIENCE = 1 << 16  # the `spin` that some lanes may gather before the warp's others get a turn
 
@@ -29,6 +30,8 @@ class Kind(IntEnum):
     RETURN = 8
     EXIT = 9
     TRAP = 10
+    SEQUENCE = 11  # several parts, all in one step
+    SYSTEM_CALL = 12  # printf and assert, which Python carries out
 
 
 class Space(IntEnum):
@@ -61,15 +64,16 @@ class Stop(IntEnum):
     RUNNING = 0
     FINISHED = 1
     PAUSED = 2
-    OUT_OF_BOUNDS = 3
-    MISALIGNED = 4
-    READ_ONLY = 5
-    TRAP = 6
-    DEADLOCK = 7
-    BAD_BARRIER = 8
-    BAD_TARGET = 9
-    STACK_OVERFLOW = 10
-    ENDLESS = 11
+    SYSTEM_CALL = 3
+    OUT_OF_BOUNDS = 4
+    MISALIGNED = 5
+    READ_ONLY = 6
+    TRAP = 7
+    DEADLOCK = 8
+    BAD_BARRIER = 9
+    BAD_TARGET = 10
+    STACK_OVERFLOW = 11
+    ENDLESS = 12
 
 
 class Source(Record):
@@ -112,6 +116,9 @@ class Operation(Record, multiple_of=64):
     address_mask: I64
     window: I64
 
+    parts: Range  # in `Machine.parts`; one of kind `BRANCH` skips to `target` if no lane passes
+    meets_anywhere: Flag  # `bar.warp.sync`, which exchanges no values
+    prints: Flag
     arrives_only: Flag
     votes: I32  # the predicate that a barrier reduces
     votes_flip: U32
@@ -180,6 +187,7 @@ class Warp(Record):
     smid: I64
     warpid: I64
     clock: I64
+    globaltimer: I64
     constants: I64
     numbers: I64
 
@@ -238,9 +246,12 @@ class Access(Record, multiple_of=64):
     address: Annotated[Table[I64], LANES]  # generic
     host: Annotated[Table[I64], LANES]
     lanes: Annotated[Table[U32], 8]  # by `Space`
+    operation: I64  # the address of the instruction, or of its part
 
 
 class Fault(Record):
+    """For a system call, `value` is the lanes that make it."""
+
     warp: I64
     pc: I32
     lane: I32
@@ -248,16 +259,20 @@ class Fault(Record):
 
 
 class Machine(Record):
-    access: Access
+    accesses: Table[Access]  # those of the latest instruction
+    access_count: I64
     code: Table[Operation]
+    parts: Table[Operation]
     stop: I64
     executed: I64
     clock: I64
+    clock_mhz: I64
     spin: I64
+    is_printing: Flag  # until the limit on output is reached
 
     regions: Table[Region]
     region_count: I64
-    # Called as observer(observer_state, machine, warp, operation) before every access that is
+    # Called as observer(observer_state, warp, operation, access) before every access that is
     # about to succeed. A result other than 0 pauses the engine once the instruction is done.
     observer: I64
     observer_state: I64

@@ -16,6 +16,22 @@ def _compute(warp: Warp, operation: Operation, lanes: int) -> None:
 
 
 @native
+def _run_parts(machine: Machine, warp: Warp, operation: Operation, lanes: int) -> None:
+    index = operation.parts.start
+    while index < operation.parts.stop and lanes:
+        part = machine.parts[index]
+        own = lanes & predicate(warp, part.guard, part.guard_flip)
+        index += 1
+        if part.kind == Kind.BRANCH:
+            index = index if own else part.target
+        elif part.kind != Kind.MEMORY:
+            call(part.handler, warp, part.operands, own, 0)
+        elif not access_memory(machine, warp, part, own):
+            return
+    go_to(warp, operation.next)
+
+
+@native
 def _control(machine: Machine, warp: Warp, operation: Operation, lanes: int) -> None:
     kind = operation.kind
     if kind == Kind.EXIT:
@@ -30,8 +46,14 @@ def _control(machine: Machine, warp: Warp, operation: Operation, lanes: int) -> 
         branch_by_table(machine, warp, operation, lanes)
     elif kind == Kind.TRAP and lanes:
         fail(machine, warp, Stop.TRAP, lowest_bit(lanes), 0)
+    elif kind == Kind.SYSTEM_CALL:
+        if lanes and (machine.is_printing or not operation.prints):
+            fail(machine, warp, Stop.SYSTEM_CALL, lowest_bit(lanes), lanes)
+        go_to(warp, operation.next)
+    elif operation.parts.stop:
+        _run_parts(machine, warp, operation, lanes)
     else:
-        warp.clock = machine.clock
+        warp.clock, warp.globaltimer = machine.clock, machine.clock * 1000 // machine.clock_mhz
         _compute(warp, operation, lanes)
 
 
@@ -42,7 +64,7 @@ def step(machine: Machine, warp: Warp) -> bool:
     Returns False if that was not done: it faulted, or its lanes now wait for their partners.
     """
     operation = machine.code[warp.pc]
-    kind = operation.kind
+    kind, machine.access_count = operation.kind, 0
     if kind == Kind.COLLECTIVE:
         is_whole = warp.active == warp.alive and not warp.excused
         if not is_whole and not gather(machine, warp, operation):
@@ -61,7 +83,7 @@ def step(machine: Machine, warp: Warp) -> bool:
         branch(machine, warp, operation, lanes)
     else:
         _control(machine, warp, operation, lanes)
-        if machine.stop > Stop.PAUSED:
+        if machine.stop >= Stop.OUT_OF_BOUNDS:
             return False
     operation.executions += 1
     operation.lane_executions += count_bits(lanes)

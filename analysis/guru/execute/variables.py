@@ -15,7 +15,8 @@ from guru.execute.addresses import (
     WINDOWS,
     align_up,
 )
-from guru.execute.decode import Unsupported, literal_bits
+from guru.execute.constants import literal_bits
+from guru.execute.isa.table import Unsupported
 from guru.execute.state import Space
 from guru.ptx.expressions import integer, unwrapped
 from guru.ptx.module import Module

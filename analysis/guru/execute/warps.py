@@ -179,9 +179,8 @@ def gather(machine: Machine, warp: Warp, operation: Operation) -> bool:
     # Lanes may meet at different `bar.warp.sync` instructions, since those exchange no values.
     elsewhere = 0
     for lane in range(LANES):
-        if (runnable & ~here & ~warp.excused) >> lane & 1 and operation.handler == 0:
-            other = machine.code[warp.lane_pc[lane]]
-            elsewhere |= (other.kind == operation.kind and other.handler == 0) << lane
+        if (runnable & ~here & ~warp.excused) >> lane & 1 and operation.meets_anywhere:
+            elsewhere |= machine.code[warp.lane_pc[lane]].meets_anywhere << lane
     taking_part = here & predicate(warp, operation.guard, operation.guard_flip)
     ready = here & (~taking_part | warp.excused)
     for lane in range(LANES):

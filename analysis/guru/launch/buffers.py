@@ -1,9 +1,11 @@
 """A launch file's buffers: their types and shapes at once, their contents when first needed."""
 
+import io
 import math
 import zlib
 from dataclasses import dataclass
 from functools import cached_property
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,8 @@ from guru.errors import GuruError
 from guru.launch.dtypes import dtype_named
 from guru.launch.file import LaunchFile
 from guru.launch.schema import MAX_BUFFER_BYTES, BufferSpec
+
+_HEADER_BYTES = 16384
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,10 +70,22 @@ def _error(launch_file: LaunchFile, name: str, key: str, cause: str) -> GuruErro
 def _open(launch_file: LaunchFile, name: str) -> NDArray[Any]:
     path = launch_file.resolve(launch_file.spec.buffers[name].file or "")
     try:
-        return np.lib.format.open_memmap(path, mode="r")
+        with path.open("rb") as file:
+            # NumPy cannot read back the name under which it saves a float8_e5m2.
+            head = io.BytesIO(file.read(_HEADER_BYTES).replace(b"'<f1'", b"'|V1'", 1))
+        is_short = np.lib.format.read_magic(head) == (1, 0)
+        read = (
+            np.lib.format.read_array_header_1_0 if is_short else np.lib.format.read_array_header_2_0
+        )
+        shape, is_fortran, dtype = read(head)
+        if dtype.hasobject or not dtype.itemsize:
+            raise ValueError(dtype)
+        if 0 in shape:
+            return np.empty(shape, dtype)
+        return np.memmap(path, dtype, "r", head.tell(), shape, "F" if is_fortran else "C")
     except OSError as error:
         cause = f"cannot read {path}: {error.strerror}"
-    except (ValueError, EOFError, SyntaxError):
+    except (ValueError, EOFError, SyntaxError, OverflowError, TokenError):
         cause = f"{path} is not a whole .npy file of numbers, as numpy.save writes"
     raise _error(launch_file, name, "file", cause)
 

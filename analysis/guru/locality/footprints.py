@@ -80,7 +80,7 @@ class Locality:
             if v.space == "global"
         ]
         addresses, is_write = starts & (1 << ADDRESS_BITS) - 1, starts >> WRITE_SHIFT != 0
-        operations, origins = self.launch.code.operations.array, self.launch.code.origins
+        code = self.launch.code
         found = []
         for name, base, shape, item_bytes, size_bytes in places:
             inside = (addresses >= base) & (addresses < base + size_bytes)
@@ -89,8 +89,8 @@ class Locality:
             )
             for is_written in (False, True):
                 own = np.flatnonzero(inside & (is_write == is_written))
-                users = sampled.any(axis=0) & (operations["writes" if is_written else "reads"] != 0)
-                lines = (origins[pc].decoded.instruction.line for pc in np.flatnonzero(users))
+                users = sampled.any(axis=0) & (code.writes if is_written else code.reads)
+                lines = (code.lines[pc] for pc in np.flatnonzero(users))
                 offsets = addresses[own] - base
                 blocks = (starts[own] & (1 << WRITE_SHIFT) - 1) >> ADDRESS_BITS
                 ends = offsets + self.positions.ends[own] - starts[own]

@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 
 from guru.execute.addresses import ADDRESS_BITS
-from guru.execute.state import LANES, Machine, Operation, Space, ThreadBlock, Warp
+from guru.execute.state import LANES, Access, Operation, Space, ThreadBlock, Warp
 from guru.execute.warps import lanes_equal_to
 from guru.native.functions import Entry, lowest_bit, native, record_at, vectorised
 from guru.native.lanes import Lanes, Row
@@ -57,9 +57,9 @@ def _note(touches: Touches, position: int, touched: int) -> None:
 
 
 @Entry
-def note_access(touches: Touches, machine: Machine, warp: Warp, operation: Operation) -> int:
+def note_access(touches: Touches, warp: Warp, operation: Operation, access: Access) -> int:
     """Pauses the run when the table is half full."""
-    addresses, lanes = machine.access.address, machine.access.lanes[Space.GLOBAL]
+    addresses, lanes = access.address, access.lanes[Space.GLOBAL]
     if lanes:
         touches.last_addresses[warp.pc] = addresses[lowest_bit(lanes)]
         if touches.first_addresses[warp.pc] == 0:

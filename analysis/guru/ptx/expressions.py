@@ -5,7 +5,7 @@ import struct
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from guru.ptx.syntax import Group, Name, Not, Offset, Operand, Pair, Real
+from guru.ptx.syntax import Group, Name, Not, Offset, Operand, Pair, Real, Selected
 
 
 class BadExpression(Exception):
@@ -75,6 +75,8 @@ def unary(sign: str, operand: Operand) -> Operand:
             return ~value
         case "!", int(value):
             return int(not value)
+        case "-", Name() as name:
+            return Selected(name, "-")
         case "!", Name() as name:
             return Not(name)
     raise BadExpression(f"{sign} needs a number after it")

@@ -50,6 +50,10 @@ class Module:
         return 64 if ("64",) in self._settings("address_size") else 32
 
     @cached_property
+    def targets(self) -> tuple[str, ...]:
+        return next(iter(self._settings("target")), ())
+
+    @cached_property
     def aliases(self) -> dict[str, str]:
         return {alias: function for alias, function in self._settings("alias")}  # noqa: C416
 

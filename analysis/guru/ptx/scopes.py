@@ -20,11 +20,14 @@ from guru.ptx.syntax import (
     Operand,
     Pair,
     Register,
+    Selected,
     Variable,
     Vector,
 )
+from guru.ptx.types import TYPES
 
 _NUMBERED = re.compile(r"(.*?)(\d{1,18})")
+_SELECTOR = re.compile(r"b[0-7]{1,4}|h[0-3]{1,2}")
 _COMPONENTS = {"x": 0, "y": 1, "z": 2, "w": 3, "r": 0, "g": 1, "b": 2, "a": 3}
 
 
@@ -62,6 +65,10 @@ class _Names:
                     return found or operand
                 if isinstance(found, Vector) and _COMPONENTS.get(component, 9) < len(found.items):
                     return found.items[_COMPONENTS[component]]
+                if isinstance(found, Register) and _SELECTOR.fullmatch(component):
+                    return Selected(found, component)
+            case Selected(inner, selector):
+                return Selected(self.resolve(inner), selector)
             case Address(base, offset, more):
                 base = None if base is None else self.resolve(base)
                 return Address(base, offset, tuple(map(self.resolve, more)))
@@ -82,6 +89,8 @@ class _Names:
 def _instance(variable: Variable, name: str) -> Operand:
     if variable.space != "reg":
         return variable if variable.count is None else replace(variable, name=name, count=None)
+    if variable.type.bits == 128:  # its instructions are decoded as those of a vector
+        return Vector(tuple(Register(f"{name}.{half}", TYPES["b64"]) for half in ("lo", "hi")))
     if variable.vector == 1:
         return Register(name, variable.type)
     components = "xyzw" if variable.vector <= 4 else "01234567"

@@ -107,6 +107,14 @@ class Not:
 
 
 @dataclass(frozen=True, slots=True)
+class Selected:
+    """`r.b0` or `r.h10`, some bytes or halves of a register; or `-r`, whose selector is `-`."""
+
+    operand: "Operand"
+    selector: str
+
+
+@dataclass(frozen=True, slots=True)
 class Applied:
     """`generic(name)` or a byte mask such as `0xFF(name)`, in an initialiser."""
 
@@ -116,7 +124,7 @@ class Applied:
 
 Operand: TypeAlias = (
     Register | Variable | Name | Label | int | Real | Offset | Address | Vector | Group | Pair
-    | Not | Applied
+    | Not | Selected | Applied
 )  # fmt: skip
 
 
@@ -160,7 +168,7 @@ def children(operand: Operand | None) -> tuple[Operand, ...]:
             return more if base is None else (base, *more)
         case Pair(first, second):
             return first, second
-        case Not(inner) | Offset(inner) | Applied(_, inner):
+        case Not(inner) | Selected(inner) | Offset(inner) | Applied(_, inner):
             return (inner,)
     return ()
 

@@ -5,15 +5,10 @@ import math
 import numpy as np
 
 from guru.execute.addresses import align_up
-from guru.execute.lowering import Code
 from guru.execute.plan import Launch
-from guru.execute.spinning import is_synchronising
-from guru.execute.state import LANES, Kind
 from guru.native.records import HOST_LINE_BYTES, I64, U8, Table, address_of
-from guru.timing.cost import Cost, is_control, pipe_of
 from guru.timing.placement import Placement
 from guru.timing.profile import LINE_BYTES, SECTOR_BYTES, CacheLevel, Gpu
-from guru.timing.scoreboard import FIRST_REGISTER, NO_RESULT, NO_SOURCE
 from guru.timing.state import (
     NEVER,
     TICK_SHIFT,
@@ -26,10 +21,9 @@ from guru.timing.state import (
     Scheduler,
     Set,
     Slice,
-    Timed,
     Timer,
-    Unit,
 )
+from guru.timing.timed_code import scoreboard_size
 from guru.trace.activity import begin
 from guru.trace.timeline import BlockTask, Group
 
@@ -106,60 +100,12 @@ def empty_cache(level: Level, cache: CacheLevel, size_kib: int) -> None:
     level.update(sets=Table.of(Set, slices.size * sets), sets_per_slice=sets)
 
 
-def timed_code(code: Code, costs: list[Cost], gpu: Gpu) -> tuple[Table[Timed], Table[int]]:
-    """The `Timed` records, and the lists of scoreboard entries that they point into."""
-    registers: list[int] = []
-    rows = []
-    for origin, cost in zip(code.origins, costs, strict=True):
-        decoded, start = origin.decoded, len(registers)
-        reads, writes = (
-            [
-                FIRST_REGISTER + code.register_number(origin.function, r)
-                for r in dict.fromkeys(named)
-            ]
-            for named in (decoded.reads, decoded.writes)
-        )
-        registers += reads + [NO_SOURCE] * (-len(reads) % 4 if reads else 4)
-        middle = len(registers)
-        registers += writes or [NO_RESULT]
-        is_folded = cost.operations == 0
-        interval = LANES * gpu.compute_unit.schedulers / pipe_of(gpu, cost.unit).lanes_per_cycle
-        rows.append(
-            {
-                "unit": cost.unit,
-                "is_sunk": cost.is_sunk or is_folded,
-                "is_folded": is_folded and not is_control(decoded),
-                "is_guarded": decoded.guard is not None,
-                "is_control": is_control(decoded),
-                "settles": not (cost.is_sunk or is_folded or decoded.reads_memory),
-                # Functions share one register file, so no result may be pending across a call.
-                "waits_for_all": decoded.kind in (Kind.CALL, Kind.RETURN),
-                "waits_for_stores": decoded.instruction.opcode in ("membar", "fence")
-                or bool(decoded.form.choice("release|acq_rel")),
-                "uses_memory": cost.unit == Unit.MEMORY and not is_folded,
-                "is_shuffle": decoded.kind != Kind.MEMORY,
-                "skips_private_caches": is_synchronising(decoded) or "cg" in decoded.form,
-                "aggregates": bool(decoded.form.choice("add|min|max|and|or|xor"))
-                and decoded.kind == Kind.MEMORY
-                and decoded.form.type.kind != "float",
-                "operations": max(cost.operations, is_control(decoded)),
-                "busy_cycles": math.ceil(cost.operations * interval),
-                "latency_cycles": 0 if is_folded else cost.latency_cycles,
-                "reads.start": start,
-                "reads.stop": middle,
-                "writes.start": middle,
-                "writes.stop": len(registers),
-            }
-        )
-    return Table.from_rows(Timed, rows), Table(np.array(registers, np.int32))
-
-
 def build_model(
     gpu: Gpu, launch: Launch, slots_per_unit: int, placement: Placement, start_cycle: int
 ) -> Model:
     """All but its code and its memory."""
     unit = gpu.compute_unit
-    register_count = FIRST_REGISTER + launch.code.register_count
+    register_count = scoreboard_size(launch.code)
     timer_bytes = align_up(Timer.dtype.itemsize + 8 * register_count, HOST_LINE_BYTES)
     unit_bytes = slots_per_unit * launch.warps_per_block * timer_bytes
     timers = Table.of(U8, unit.count * unit_bytes)

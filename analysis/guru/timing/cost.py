@@ -4,15 +4,18 @@ PTX is not machine code: the assembler removes some instructions, expands others
 up. A `Cost` says what is left of one instruction, and every cycle stays charged to its PTX line.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from guru.errors import GuruError, suggest
-from guru.execute.decode import Decoded, Located
+from guru.execute.decoded import Decoded, Located
+from guru.execute.isa.fragments import shape_of
+from guru.execute.isa.table import Form
 from guru.execute.lowering import Code, LoweredFunction
 from guru.execute.spinning import is_synchronising
-from guru.execute.state import Kind, Place, Space
+from guru.execute.state import LANES, Kind, Place, Space
 from guru.ptx.syntax import Register
 from guru.timing.profile import Gpu, Pipe
 from guru.timing.state import Unit
@@ -32,6 +35,7 @@ class Cost:
     # It issues without waiting, and only its result waits for its operands. So the loads after it
     # start early, as if they had been hoisted above it.
     is_sunk: bool = False
+    lane_operations: int = LANES  # that each operation gives its pipe to do
 
 
 # Unit, operations and the length of their longest chain, for instructions that the assembler
@@ -52,7 +56,12 @@ _FLOAT: dict[str, tuple[_Expansion, _Expansion]] = {  # IEEE rounding, in f32 an
 }
 _APPROXIMATED = ("div", "rcp", "sqrt", "rsqrt", "sin", "cos", "lg2", "ex2", "tanh")
 # What stands in for a feature that a profile `lacks`.
-_EQUIVALENTS: dict[str, tuple[str, _Expansion]] = {
+_EQUIVALENTS: dict[str, tuple[str, _Expansion | None]] = {
+    "wgmma": ("mma", None),
+    "ldmatrix": ("loads from shared memory", None),
+    "stmatrix": ("stores to shared memory", None),
+    "cp.async": ("a load and a store that nothing waits for", None),
+    "mbarrier": ("atomics on shared memory", None),
     "redux": ("five shuffles", (Unit.MEMORY, 5, 5)),
     "match": ("a loop of votes", (Unit.INTEGER, 32, 16)),
     "elect": ("a vote", (Unit.INTEGER, 3, 3)),
@@ -72,12 +81,19 @@ def pipe_of(gpu: Gpu, unit: Unit) -> Pipe:
 
 
 def is_control(decoded: Decoded) -> bool:
-    return decoded.kind not in (Kind.COMPUTE, Kind.CLOCK, Kind.MEMORY, Kind.COLLECTIVE)
+    return decoded.kind not in (
+        Kind.COMPUTE,
+        Kind.CLOCK,
+        Kind.MEMORY,
+        Kind.COLLECTIVE,
+        Kind.SEQUENCE,
+    )
 
 
 def _reads_special_register(decoded: Decoded) -> bool:
     places = (Place.THREAD, Place.WARP)
-    return any(isinstance(x, Located) and x.place in places for x in decoded.read_atoms)
+    atoms = [] if decoded.parts else decoded.read_atoms
+    return any(isinstance(x, Located) and x.place in places for x in atoms)
 
 
 def _is_removed(decoded: Decoded) -> bool:
@@ -98,8 +114,8 @@ def _expansion(decoded: Decoded) -> _Expansion:
         return Unit.INTEGER, 0, 0
     if is_control(decoded):
         return Unit.BRANCH, 1, 1
-    if decoded.kind == Kind.MEMORY or opcode in ("shfl", "redux", "match"):
-        return Unit.MEMORY, 1, 0
+    if decoded.accesses or opcode in ("shfl", "redux", "match", "movmatrix"):
+        return Unit.MEMORY, len(decoded.accesses) if opcode == "wmma" else 1, 0
     is_wide = any(type.bits == 64 for type in form.types)
     if opcode in ("mov", "selp", "slct") or all(type.kind != "float" for type in form.types):
         plain = (Unit.INTEGER, 1, 1), (Unit.INTEGER, 1 if opcode == "cvt" else 2, 1)
@@ -112,13 +128,31 @@ def _expansion(decoded: Decoded) -> _Expansion:
 
 
 def _missing_feature(decoded: Decoded, gpu: Gpu) -> str | None:
-    words = (decoded.instruction.opcode, *decoded.instruction.modifiers)
+    opcode, modifiers = decoded.instruction.opcode, decoded.instruction.modifiers
+    words = (opcode, ".".join((opcode, *modifiers[:1])), *modifiers)
     return next((word for word in words if word in gpu.lacks and word in _EQUIVALENTS), None)
 
 
+def _product_cost(products: list[Form], gpu: Gpu) -> Cost:
+    """A tensor core's lane does one multiply-add of halves, and more or fewer of other types."""
+    bits = products[0].types[1].bits
+    effort = 16 if bits == 64 else bits / 16
+    work = (
+        sum(math.prod(shape_of(form)) * (1 + 3 * ("quads" in form)) for form in products) * effort
+    )
+    pipe = gpu.pipes.tensor
+    busy_cycles = work * gpu.compute_unit.schedulers / pipe.lanes_per_cycle
+    # Longer products overlap their latency with the next one's start.
+    return Cost(
+        Unit.TENSOR, 1, max(pipe.latency_cycles, round(busy_cycles)), lane_operations=round(work)
+    )
+
+
 def _cost(decoded: Decoded, gpu: Gpu) -> Cost:
+    if products := [part.form for part in decoded.parts if part.instruction.opcode == "#mma"]:
+        return _product_cost(products, gpu)
     feature = _missing_feature(decoded, gpu) if decoded.kind != Kind.MEMORY else None
-    unit, operations, chain = _EQUIVALENTS[feature][1] if feature else _expansion(decoded)
+    unit, operations, chain = (feature and _EQUIVALENTS[feature][1]) or _expansion(decoded)
     latency = chain * pipe_of(gpu, unit).latency_cycles
     if _reads_special_register(decoded) and decoded.kind != Kind.CLOCK:
         latency = _SPECIAL_REGISTER_CYCLES
@@ -127,11 +161,12 @@ def _cost(decoded: Decoded, gpu: Gpu) -> Cost:
 
 def _may_pass(decoded: Decoded, load: Decoded) -> bool:
     """Whether the assembler may move the load above this instruction."""
-    if decoded.kind == Kind.MEMORY:
-        spaces = {decoded.space, load.space}
+    if decoded.accesses:
+        spaces = {decoded.accesses[-1].space, load.space}
         may_alias = (len(spaces) == 1 or Space.GENERIC in spaces) and "nc" not in load.form
         return not is_synchronising(decoded) and not (decoded.writes_memory and may_alias)
-    return decoded.kind == Kind.COMPUTE and bool(decoded.form.definition.meaning)
+    is_product = any(part.instruction.opcode == "#mma" for part in decoded.parts)
+    return is_product or (decoded.kind == Kind.COMPUTE and bool(decoded.form.definition.meaning))
 
 
 def sunk_positions(function: LoweredFunction) -> set[int]:
@@ -143,7 +178,8 @@ def sunk_positions(function: LoweredFunction) -> set[int]:
         loads = 0
         for position in block.instructions:
             load = decoded[position]
-            if load.reads_memory and not is_synchronising(load) and not _is_removed(load):
+            is_plain = not (load.writes_memory or is_synchronising(load) or _is_removed(load))
+            if load.reads_memory and is_plain and load.instruction.opcode != "wgmma":
                 if loads < _HOISTED_LOADS and all(_may_pass(decoded[p], load) for p in run):
                     sunk.update(run)
                     loads += 1

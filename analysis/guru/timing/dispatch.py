@@ -29,7 +29,7 @@ def _start(model: Model, machine: Machine, unit: int, index: int) -> None:
     model.units[unit].resident += 1
     model.dispatched += 1
     if model.pause_identity // LANES == index and model.pause_executed == 0:
-        machine.stop = Stop.PAUSED
+        machine.stop, model.has_paused = Stop.PAUSED, True
     for number in range(machine.warps_per_block):
         position, which = divmod(first_warp + number, model.schedulers_per_unit)
         scheduler = model.schedulers[unit * model.schedulers_per_unit + which]

@@ -10,6 +10,7 @@ from guru.timing.load_store import moment, use_memory
 from guru.timing.scoreboard import (
     await_next,
     charge_stalls,
+    commit_copies,
     hold_pipe,
     mark_results,
     operands_ready,
@@ -76,7 +77,7 @@ def _take_slot(model: Model, scheduler: Scheduler, timer: Timer, timed: Timed) -
 def _issue(model: Model, machine: Machine, scheduler: Scheduler, timer: Timer, warp: Warp) -> bool:
     """Execute the warp's next instruction and charge for it. False if it was not executed."""
     operation, timed, now = machine.code[warp.pc], model.code[warp.pc], model.now
-    is_partial = warp.active != warp.alive or timed.is_guarded
+    is_partial = warp.active != warp.alive or timed.keeps_waiting
     if not step(machine, warp):
         return False
     late = 0  # how long a sunk instruction's operands, and so its result, are still to come
@@ -88,10 +89,10 @@ def _issue(model: Model, machine: Machine, scheduler: Scheduler, timer: Timer, w
     else:
         ready = moment(now + timed.latency_cycles, Stall.DEPENDENCY)
     if timed.uses_memory:
-        ready = max(
-            ready, use_memory(model, machine, timer, operation, timed) + (late << REASON_BITS)
-        )
+        ready = max(ready, use_memory(model, machine, timer, timed) + (late << REASON_BITS))
     mark_results(model, timer, timed, ready, is_partial)
+    if timed.commits_copies:
+        commit_copies(model, timer)
     if timed.operations:
         _take_slot(model, scheduler, timer, timed)
     if timed.is_control:
@@ -100,7 +101,8 @@ def _issue(model: Model, machine: Machine, scheduler: Scheduler, timer: Timer, w
         _after_control(model, machine, timer, warp)
     is_watched = timer.identity == model.pause_identity
     if is_watched and (warp.executed >= model.pause_executed or warp.alive == 0):
-        machine.stop, model.pause_executed = Stop.PAUSED, warp.executed
+        machine.stop = max(machine.stop, Stop.PAUSED.value)  # a system call must still be made
+        model.has_paused, model.pause_executed = True, warp.executed
     return True
 
 

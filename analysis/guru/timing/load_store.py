@@ -3,7 +3,7 @@
 import numpy as np
 
 from guru.execute.addresses import LOCAL_WINDOW
-from guru.execute.state import Machine, Operation, Space, ThreadBlock, Warp
+from guru.execute.state import Access, Machine, Operation, Space, ThreadBlock, Warp
 from guru.execute.warps import lanes_equal_to, set_lanes
 from guru.native.functions import count_bits, lowest_bit, native, record_at, vectorised
 from guru.native.lanes import Lanes, Row
@@ -81,13 +81,13 @@ def _busiest_bank(model: Model, lanes: int, banks: int, broadcasts: bool) -> int
 
 
 @native
-def _shared(model: Model, machine: Machine, operation: Operation, timed: Timed) -> int:
+def _shared(model: Model, access: Access, operation: Operation, timed: Timed) -> int:
     """Passes over 32 banks of 4 bytes. Wider accesses go by half or quarter warps."""
-    lanes = machine.access.lanes[Space.SHARED]
+    lanes = access.lanes[Space.SHARED]
     shift = max(lowest_bit(operation.size_bytes), 2)
     banks = 128 >> shift
     is_atomic = operation.reads and operation.writes
-    _shift_right(model.words, machine.access.address, shift)
+    _shift_right(model.words, access.address, shift)
     timed.shared_requests += 1
     if not is_atomic and _span(model.words, lanes) < banks:
         return 1
@@ -134,8 +134,7 @@ def _coalesce(
 
 
 @native
-def _global(model: Model, machine: Machine, warp: Warp, operation: Operation, timed: Timed) -> int:
-    access = machine.access
+def _global(model: Model, access: Access, warp: Warp, operation: Operation, timed: Timed) -> int:
     _shift_right(model.words, access.address, 2)
     _shift_right(model.lines, access.address, 7)
     sectors, done = _coalesce(model, warp.smid, operation, timed, access.lanes[Space.GLOBAL])
@@ -145,8 +144,10 @@ def _global(model: Model, machine: Machine, warp: Warp, operation: Operation, ti
 
 
 @native
-def _local(model: Model, machine: Machine, warp: Warp, operation: Operation, timed: Timed) -> int:
-    access, done = machine.access, 0
+def _local(
+    model: Model, machine: Machine, access: Access, warp: Warp, operation: Operation, timed: Timed
+) -> int:
+    done = 0
     number = record_at(ThreadBlock, warp.block).slot * machine.warps_per_block + warp.index
     first_line = FIRST_LOCAL_LINE + number * (machine.stack_bytes >> 2)
     for word in range((operation.size_bytes + 3) >> 2):
@@ -167,28 +168,39 @@ def _distinct_words(words: Table[int], lanes: int) -> int:
 
 
 @native
-def use_memory(
-    model: Model, machine: Machine, timer: Timer, operation: Operation, timed: Timed
-) -> int:
-    """Time the access that the engine has just made. Returns the moment its data is ready."""
-    warp, lanes, ready = record_at(Warp, timer.warp), machine.access.lanes, 0
-    unit = model.units[warp.smid]
-    if lanes[Space.SHARED] or timed.is_shuffle:
-        passes = 1 if timed.is_shuffle else _shared(model, machine, operation, timed)
-        last = _occupy(unit, model.now, passes * timed.operations) >> TICK_SHIFT
-        ready = moment(last + model.shared_latency_cycles, Stall.SHARED_MEMORY)
-        if timed.is_shuffle:
-            return ready
+def _pass_through(model: Model, unit: ComputeUnit, passes: int) -> int:
+    last = _occupy(unit, model.now, passes) >> TICK_SHIFT
+    return moment(last + model.shared_latency_cycles, Stall.SHARED_MEMORY)
+
+
+@native
+def _time_access(model: Model, machine: Machine, timer: Timer, access: Access, timed: Timed) -> int:
+    warp, operation = record_at(Warp, timer.warp), record_at(Operation, access.operation)
+    unit, lanes, ready = model.units[warp.smid], access.lanes, 0
+    if lanes[Space.SHARED]:
+        ready = _pass_through(model, unit, _shared(model, access, operation, timed))
     if lanes[Space.GLOBAL] | lanes[Space.LOCAL]:
-        done = _global(model, machine, warp, operation, timed) if lanes[Space.GLOBAL] else 0
+        done = _global(model, access, warp, operation, timed) if lanes[Space.GLOBAL] else 0
         if lanes[Space.LOCAL]:
-            done = max(done, _local(model, machine, warp, operation, timed))
+            done = max(done, _local(model, machine, access, warp, operation, timed))
         ready = max(ready, moment(done, Stall.GLOBAL_MEMORY))
         if operation.writes:
             timer.stores_done = max(timer.stores_done, done)
     if lanes[Space.CONST] | lanes[Space.PARAM]:  # one address at a time
-        _shift_right(model.words, machine.access.address, 2)
+        _shift_right(model.words, access.address, 2)
         count = _distinct_words(model.words, lanes[Space.CONST] | lanes[Space.PARAM])
         last = _occupy(unit, model.now, count - 1) >> TICK_SHIFT if count > 1 else model.now
         ready = max(ready, moment(last + model.constant_latency_cycles, Stall.CONSTANT_MEMORY))
+    return ready
+
+
+@native
+def use_memory(model: Model, machine: Machine, timer: Timer, timed: Timed) -> int:
+    """Time the accesses that the engine has just made. Returns the moment their data is ready."""
+    ready = 0
+    if timed.is_shuffle:
+        unit = model.units[record_at(Warp, timer.warp).smid]
+        ready = _pass_through(model, unit, timed.operations)
+    for index in range(machine.access_count):
+        ready = max(ready, _time_access(model, machine, timer, machine.accesses[index], timed))
     return ready

@@ -57,6 +57,7 @@ class Pipes(Section):
     fp32: Pipe
     fp64: Pipe
     special: Pipe
+    tensor: Pipe  # a lane is one multiply-add of halves
     branch: Pipe
     memory: Pipe  # its latency is that of shared memory and shuffles
 

@@ -57,8 +57,7 @@ class LaunchTiming(LaunchCounts):
 
     @cached_property
     def counters(self) -> dict[str, int]:
-        operations, charged = self.launch.code.operations.array, self.charged
-        reads, writes = operations["reads"] != 0, operations["writes"] != 0
+        charged, reads, writes = self.charged, self.launch.code.reads, self.launch.code.writes
         kinds = {"load": reads & ~writes, "store": writes & ~reads, "atomic": reads & writes}
         return {
             **{

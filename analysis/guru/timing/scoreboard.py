@@ -5,7 +5,17 @@ from guru.native.functions import load_i64, native, record_at, store_i64, vector
 from guru.native.lanes import Lanes, Row, maximum, where
 from guru.native.records import address_of
 from guru.timing.load_store import moment
-from guru.timing.state import NEVER, REASON_BITS, Model, Scheduler, Stall, Timed, Timer, Unit
+from guru.timing.state import (
+    COPY_GROUPS,
+    NEVER,
+    REASON_BITS,
+    Model,
+    Scheduler,
+    Stall,
+    Timed,
+    Timer,
+    Unit,
+)
 
 NO_SOURCE = 0  # an entry that is always ready, to pad the lists of reads
 NO_RESULT = 1  # one that nobody reads
@@ -52,6 +62,14 @@ def mark_results(model: Model, timer: Timer, timed: Timed, ready: int, is_partia
     for index in range(timed.writes.start, timed.writes.stop):
         entry = _entry(timer, model.registers[index])
         store_i64(entry, max(ready, load_i64(entry) if is_partial else 0))
+
+
+@native
+def commit_copies(model: Model, timer: Timer) -> None:
+    """Each group gets one older. A group is done once all older ones are, so none is lost."""
+    newest = model.register_count - COPY_GROUPS
+    for register in range(model.register_count - 1, newest, -1):
+        store_i64(_entry(timer, register), load_i64(_entry(timer, register - 1)))
 
 
 @native

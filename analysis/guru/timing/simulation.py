@@ -5,18 +5,17 @@ from functools import cached_property
 
 from guru.errors import GuruError, KernelFault
 from guru.execute.device import Execution, Memory
-from guru.execute.faults import fault_of
 from guru.execute.lowering import Code
 from guru.execute.plan import DEFAULT_ENDLESS_AFTER, Launch, Plan
 from guru.execute.run import LaunchCounts, Progress
 from guru.execute.state import LANES, Stop
+from guru.execute.system_calls import attend_to
 from guru.native.records import Table
 from guru.timing.build import (
     build_hierarchy,
     build_model,
     component_groups,
     empty_cache,
-    timed_code,
 )
 from guru.timing.cost import CostOverrides, costs_of, estimate_registers, notes_on
 from guru.timing.issue import simulate_some
@@ -25,6 +24,7 @@ from guru.timing.placement import BlockScheduler
 from guru.timing.profile import Gpu
 from guru.timing.results import LaunchTiming, traffic
 from guru.timing.state import NEVER, Timed
+from guru.timing.timed_code import timed_code
 from guru.trace.timeline import LaunchTasks, Timeline, binned
 
 SLICE_INSTRUCTIONS = 200_000  # between two reports of progress
@@ -114,6 +114,7 @@ class Simulation:
             setup.plan, launch, self.memory, units * slots, setup.endless_after
         )
         self.execution.machine.constants[0].update(nsmid=units, nwarpid=gpu.compute_unit.max_warps)
+        self.execution.machine.clock_mhz = round(gpu.clock_mhz)
         kernel = setup.kernels[launch.code]
         self.model = build_model(gpu, launch, slots, placement, self.cycle)
         self.model.update(
@@ -170,18 +171,20 @@ class Simulation:
 
     def _run_slice(self, until_cycle: int, pause_at: tuple[WarpId, int] | None) -> bool:
         model = self.model
-        model.pause_identity = -1
+        model.pause_identity, model.has_paused = -1, False
         if pause_at and pause_at[0].launch == self.launch_index:
             warp, model.pause_executed = pause_at
             model.pause_identity = warp.thread_block * LANES + warp.warp
         stop = simulate_some(model, self.execution.machine, until_cycle, SLICE_INSTRUCTIONS)
         self.cycle, self.is_mid_cycle = model.now, stop != Stop.RUNNING
-        if stop > Stop.PAUSED:
-            self.fault = fault_of(self.execution)
-            raise self.fault
+        try:
+            attend_to(self.execution)
+        except KernelFault as fault:
+            self.fault = fault
+            raise
         if stop == Stop.FINISHED:
             self._end_cycle = model.end
-        return stop == Stop.PAUSED
+        return bool(model.has_paused)
 
     def _end_launch(self) -> None:
         self._tasks.append(self._current_tasks())

@@ -14,6 +14,7 @@ REASON_BITS = 3  # a "moment" is a cycle, then the `Stall` of whoever has to wai
 WHEEL_CYCLES = 1024
 WARP_POSITIONS = 32
 WAYS = 16
+COPY_GROUPS = 9  # scoreboard entries for `cp.async`: the open group, then ever older ones
 
 
 class Unit(IntEnum):
@@ -25,6 +26,7 @@ class Unit(IntEnum):
     SPECIAL = 3
     BRANCH = 4
     MEMORY = 5
+    TENSOR = 6
 
 
 class Stall(IntEnum):
@@ -49,7 +51,8 @@ class Timed(Record, multiple_of=64):
     unit: U8
     is_sunk: Flag
     is_folded: Flag  # takes no issue slot, and waits for nothing
-    is_guarded: Flag
+    keeps_waiting: Flag  # its results may still wait for what they waited for before
+    commits_copies: Flag
     is_control: Flag
     settles: Flag  # waits for the operands of the sunk instructions before it
     waits_for_all: Flag
@@ -216,5 +219,6 @@ class Model(Record):
     constant_latency_cycles: I64
 
     warp_cycles: I64
+    has_paused: Flag
     pause_identity: I64  # pause once this warp has executed
     pause_executed: I64  # this many instructions, or has exited; then, how many it has

@@ -110,3 +110,16 @@ def permute_bytes(op: Context, a: Lanes, b: Lanes, selector: Lanes) -> Lanes:
         byte = where(choice & 4 == 0, a, b) >> (choice & 3) * 8 & 0xFF
         result |= where(choice & 8 == 0, byte, (byte >> 7) * 0xFF) << 8 * index
     return result
+
+
+@defines("fns T", "T = T u32 s32", T="b32")
+def find_nth_set(op: Context, mask: Lanes, base: Lanes, offset: Lanes) -> Lanes:
+    """The position of the `offset`th set bit up or down from `base`; all ones if none."""
+    found = mask.constant(-1)
+    for position in range(32):
+        upwards = mask & low_bits(mask, mask.constant(position + 1)) & ~low_bits(mask, base)
+        downwards = (mask & low_bits(mask, base + 1)) >> position
+        count = where(offset > 0, upwards, downwards).apply("ctpop")
+        is_it = where(offset == 0, base == position, count == abs(offset))
+        found = where(is_it & (mask >> position & 1 != 0), position, found)
+    return found

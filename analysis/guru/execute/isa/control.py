@@ -11,8 +11,11 @@ define("brx idx {uni}", "", None, Kind.BRANCH_TABLE)
 define("call {uni}", "", None, Kind.CALL)
 define("ret {uni}", "", None, Kind.RETURN)
 define("exit", "", None, Kind.EXIT)
-define("trap", "", None, Kind.TRAP)
+define("trap|brkpt", "", None, Kind.TRAP)
 define("nanosleep T", "T", None, T="u32")  # may sleep for any time from zero up
+define("setmaxnreg inc|dec sync aligned T", "T", None, T="u32")  # registers are not rationed here
+define("griddepcontrol launch_dependents|wait", "", None)  # launches never overlap
+define("pmevent {mask}", "u32", None)
 
 _BARRIER = "bar|barrier {cta} {aligned}"
 define(f"{_BARRIER} sync", "u32 u32?", None, Kind.BARRIER)

@@ -22,6 +22,7 @@ from guru.native.lanes import Lanes, maximum, minimum, where
 SPACES = "global|local|const|shared|shared::cta|param|param::entry|param::func"
 _WHOLE = f"u8 s8 {INTEGERS}"
 _REAL = "f16 bf16 f32 f64"
+_TINY_PAIRS = "e4m3x2 e5m2x2 e3m2x2 e2m3x2 e2m1x2"
 _TO_INTEGER = {"rni": "roundeven", "rzi": "trunc", "rmi": "floor", "rpi": "ceil"}
 _INTEGER_ROUNDING = "|".join(_TO_INTEGER)
 _FINISH = "{ftz} {sat} {relu} {satfinite}"
@@ -89,22 +90,43 @@ def from_integer(op: Context, a: Lanes) -> Lanes:
 
 @defines(f"cvt {{{ROUNDING}|{_INTEGER_ROUNDING}}} {_FINISH} D S", "D = S", D=_REAL, S=_REAL)
 @defines("cvt rna|rn|rz {relu} {satfinite} D S", "D = S", D="tf32", S="f32")
-@defines("cvt rn {relu} D S", "D = S", D="f16x2", S="e4m3x2 e5m2x2")
-@defines("cvt rn satfinite {relu} D S", "D = S", D="e4m3x2 e5m2x2", S="f16x2")
+@defines("cvt rn {relu} D S", "D = S", D="f16x2 bf16x2", S=_TINY_PAIRS)
+@defines("cvt rn satfinite {relu} D S", "D = S", D=_TINY_PAIRS, S="f16x2 bf16x2")
 def between_floats(op: Context, a: Lanes) -> Lanes:
     return _rounded(op, _numbers(op, a))
 
 
 @defines("cvt rn|rz {relu} {satfinite} D S", "D = S S", D="f16x2 bf16x2", S="f32")
-@defines("cvt rn satfinite {relu} D S", "D = S S", D="e4m3x2 e5m2x2", S="f32")
+@defines("cvt rn satfinite {relu} D S", "D = S S", D=_TINY_PAIRS, S="f32")
 def to_pair(op: Context, upper: Lanes, lower: Lanes) -> Lanes:
     return _rounded(op, [lower, upper])
 
 
+@defines("cvt rz|rp {satfinite} D S", "D = S S", D="ue8m0x2", S="f32")
+@defines("cvt rz|rp {satfinite} D S", "D = S", D="ue8m0x2", S="bf16x2")
+def to_scales(op: Context, *inputs: Lanes) -> Lanes:
+    """A scale is an exponent alone: 0 stands for 2**-127, and 255 for NaN."""
+    scales = []
+    for x in (number for bits in reversed(inputs) for number in unpack(bits, op.types[1])):
+        bits = abs(x).astype(np.float64).signed
+        exponent = (bits + ("rp" in op) * ((1 << 52) - 1) >> 52) - (1023 - 127)
+        scale = minimum(maximum(exponent, 0), 254 if "satfinite" in op else 255)
+        scales.append(where(is_nan(x), 255, scale))
+    return scales[1] << 8 | scales[0]
+
+
+@defines("cvt rn D S", "D = S", D="bf16x2", S="ue8m0x2")
+def from_scales(op: Context, a: Lanes) -> Lanes:
+    scales = (a.astype(np.uint32) >> shift & 0xFF for shift in (0, 8))
+    low, high = (where(x == 255, 0x7FFF, maximum(x << 7, 0x40)) for x in scales)
+    return high << 16 | low
+
+
 @defines("cvt pack sat D S", "u32 = S S", D="u16 s16", S="s32")
-@defines("cvt pack sat D S C", "u32 = S S C", D="u8 s8", S="s32", C="b32")
+@defines("cvt pack sat D S C", "u32 = S S C", D="u8 s8 u4 s4 u2 s2", S="s32", C="b32")
 def pack_integers(op: Context, upper: Lanes, lower: Lanes, rest: Lanes | None = None) -> Lanes:
-    bits, limits = op.type.bits, np.iinfo(dtype_of(op.type))
-    a, b = (minimum(maximum(x, limits.min), limits.max) & (1 << bits) - 1 for x in (upper, lower))
+    bits = op.type.bits
+    least, mask = -(op.type.kind == "signed") << bits - 1, (1 << bits) - 1
+    a, b = (minimum(maximum(x, least), least + mask) & mask for x in (upper, lower))
     packed = (a << bits | b).unsigned
     return packed if rest is None else rest << 2 * bits | packed

@@ -116,3 +116,13 @@ def classify(op: Context, a: Lanes) -> Lanes:
         "normal": is_finite & ~is_subnormal,  # the manual counts zeros as normal
         "subnormal": is_finite & is_subnormal,
     }[next(iter(op.modifiers))]
+
+
+@defines(f"add|sub {{{ROUNDING}}} {{sat}} D A", "D = A D", D="f32", A="f16 bf16")
+@defines(f"fma {ROUNDING} {{sat}} D A", "D = A A D", D="f32", A="f16 bf16")
+def mixed_precision(op: Context, *inputs: Lanes) -> Lanes:
+    a, *others, c = (unpack(x, op.types[1])[0].astype(np.float32) for x in inputs)
+    result = (
+        a.apply("fma", *others, c) if others else a + c if op.definition.opcode == "add" else a - c
+    )
+    return pack([clamped(op, result)], op.type)

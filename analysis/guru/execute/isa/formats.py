@@ -13,6 +13,7 @@ class Format:
     exponent_bits: int
     fraction_bits: int
     has_infinity: bool = True
+    has_nan: bool = True
     padding_bits: int = 0  # unused, below the fraction
 
     @property
@@ -26,7 +27,7 @@ class Format:
     @property
     def largest(self) -> int:
         """The bits of the largest finite number."""
-        return self.sign - 1 - (1 << self.fraction_bits if self.has_infinity else 1)
+        return self.sign - 1 - (1 << self.fraction_bits if self.has_infinity else self.has_nan)
 
     @property
     def smallest_normal(self) -> float:
@@ -41,6 +42,9 @@ _FORMATS = {
     "f16": Format(5, 10),
     "e5m2": Format(5, 2),
     "e4m3": Format(4, 3, has_infinity=False),
+    "e3m2": Format(3, 2, has_infinity=False, has_nan=False),
+    "e2m3": Format(2, 3, has_infinity=False, has_nan=False),
+    "e2m1": Format(2, 1, has_infinity=False, has_nan=False),
 }
 
 
@@ -61,7 +65,7 @@ def _power_of_two(exponent: Lanes) -> Lanes:
 
 
 def _decode(bits: Lanes, format: Format) -> Lanes:
-    bits = bits.astype(np.int32)
+    bits = (bits >> format.padding_bits).astype(np.int32)
     magnitude = bits & format.sign - 1
     exponent = maximum(magnitude >> format.fraction_bits, 1)
     significand = magnitude - (exponent - 1 << format.fraction_bits)

@@ -1,10 +1,11 @@
 """PTX ISA, "Integer Arithmetic Instructions" and "Extended-Precision Integer Arithmetic"."""
 
+import operator
 from typing import Any
 
 import numpy as np
 
-from guru.execute.isa.table import INTEGERS, SIGNED, Context, define, defines, dtype_of
+from guru.execute.isa.table import INTEGERS, SIGNED, Context, Meaning, define, defines, dtype_of
 from guru.native.lanes import Lanes, maximum, minimum, where
 
 WORDS = "u32 s32 u64 s64"
@@ -103,7 +104,7 @@ define("madc lo|hi T", "T = T T T carry", _carrying, T=WORDS)
 define("madc lo|hi cc T", "T carry = T T T carry", _carrying, T=WORDS)
 
 
-def _part(word: Lanes, index: int, bits: int) -> Lanes:
+def part_of(word: Lanes, index: int, bits: int) -> Lanes:
     """One byte or half of a word, extended as the word's type is."""
     return (word << 32 - bits * (index + 1) >> 32 - bits).signed
 
@@ -113,5 +114,15 @@ def _part(word: Lanes, index: int, bits: int) -> Lanes:
 def dot_product(op: Context, a: Lanes, b: Lanes, c: Lanes) -> Lanes:
     count = 4 if op.definition.opcode == "dp4a" else 2
     for index in range(count):
-        c += _part(a, index, 32 // count) * _part(b, index + 2 * ("hi" in op), 8)
+        c += part_of(a, index, 32 // count) * part_of(b, index + 2 * ("hi" in op), 8)
     return c
+
+
+@defines("add T", "T = T T", T="u16x2 s16x2")
+@defines("min|max {relu} T", "T = T T", T="u16x2 s16x2")
+def on_both_halves(op: Context, a: Lanes, b: Lanes) -> Lanes:
+    ways: dict[str, Meaning] = {"add": operator.add, "min": minimum, "max": maximum}
+    combine = ways[op.definition.opcode]
+    low, high = (combine(part_of(a, i, 16), part_of(b, i, 16)) for i in (0, 1))
+    low, high = (maximum(half, 0) if "relu" in op else half for half in (low, high))
+    return high << 16 | low & 0xFFFF

@@ -31,8 +31,12 @@ define(f"st {_COMMON} {{wb|cg|cs|wt}} T", "[] T* b64?", None, Kind.MEMORY, T=_MO
 
 def _atomic(name: str, types: str, meaning: Meaning) -> None:
     syntax = f"{name} {_COMMON} {{noftz}} T"
-    define(f"atom {syntax}", "T* = [] T* b64?", meaning, Kind.MEMORY, T=types)
-    define(f"red {syntax}", "[] T* b64?", meaning, Kind.MEMORY, T=types)
+
+    def unhinted(op: Context, old: Lanes, b: Lanes, _: Lanes | None = None) -> Lanes:
+        return meaning(op, old, b)  # type: ignore[no-any-return]
+
+    define(f"atom {syntax}", "T* = [] T* b64?", unhinted, Kind.MEMORY, T=types)
+    define(f"red {syntax}", "[] T* b64?", unhinted, Kind.MEMORY, T=types)
 
 
 def _add_singles(op: Context, old: Lanes, b: Lanes) -> Lanes:
@@ -51,6 +55,8 @@ _atomic("add", "f32", _add_singles)
 _atomic("add", HALVES, floats.add)
 _atomic("min", "u32 s32 u64 s64", lambda op, old, b: minimum(old, b))
 _atomic("max", "u32 s32 u64 s64", lambda op, old, b: maximum(old, b))
+_atomic("min", HALVES, floats.floating(lambda op, a, b: a.apply("minimumnum", b)))
+_atomic("max", HALVES, floats.floating(lambda op, a, b: a.apply("maximumnum", b)))
 _atomic("inc", "u32", lambda op, old, b: where(old >= b, 0, old + 1))
 _atomic("dec", "u32", lambda op, old, b: where((old == 0) | (old > b), b, old - 1))
 define(
@@ -63,3 +69,16 @@ define(
 
 define("membar cta|gl|sys", "", None)
 define("fence {sc|acq_rel|acquire|release} cta|cluster|gpu|sys", "", None)
+define("fence|membar proxy alias|async {global|shared::cta}", "", None)
+define("fence mbarrier_init release cluster", "", None)
+
+# Hints to the caches, which a GPU is free to ignore.
+define("prefetch|prefetchu {global|local} L1|L2|L2::evict_last|L2::evict_normal", "[]", None)
+define("applypriority|discard {global} L2|L2::evict_normal", "[] u32", None)
+_PRIORITIES = "|".join(f"L2::{policy}" for policy in _EVICTION)
+define(
+    f"createpolicy fractional {_PRIORITIES} T",
+    "T = f32?",
+    lambda op, *_: op.active.constant(0),
+    T="b64",
+)

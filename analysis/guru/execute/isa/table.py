@@ -7,10 +7,13 @@ type, whose choices follow as keywords. Only the types' order matters. A modifie
 is refused, never ignored.
 
 The operands are `results = inputs`. Each is a type's letter or name, `W` for twice the width of
-`T`, `carry` for the carry flag, or `[]` for an address. `?` marks one that may be left out, and `*`
-one that is a vector under `.v2`, `.v4` or `.v8`.
+`T`, `R` for a whole register of `T`s, `carry` for the carry flag, or `[]` for an address. `?` marks
+one that may be left out, `*` one that is a vector under `.v2`, `.v4` or `.v8`, and `+` a vector of
+any length.
 
-The meaning takes a `Context` and the inputs as `Lanes`, and returns the results.
+The meaning takes a `Context` and the inputs as `Lanes`, and returns the results. An instruction
+that is best said in others has an expansion instead (see `expansion.py`). An opcode that starts
+with # exists only for those.
 """
 
 import functools
@@ -48,16 +51,25 @@ class Definition:
     inputs: tuple[str, ...]
     meaning: Meaning | None
     kind: Kind
+    expansion: Meaning | None = None
 
     def accepts(self, modifiers: list[str], types: list[str]) -> bool:
-        chosen = [len(group.intersection(modifiers)) for group in self.required + self.optional]
-        return (
-            len(types) == len(self.types)
-            and all(type in known for type, known in zip(types, self.types.values(), strict=True))
-            and all(chosen[: len(self.required)])
-            and max(chosen, default=0) <= 1
-            and sum(chosen) == len(modifiers)
+        if len(types) != len(self.types):
+            return False
+        left = list(modifiers)
+        for group in self.required + self.optional:
+            word = next((word for word in left if word in group), None)
+            if word:
+                left.remove(word)
+            elif group in self.required:
+                return False
+        return not left and all(
+            t in known for t, known in zip(types, self.types.values(), strict=True)
         )
+
+
+class Unsupported(Exception):
+    """Why an instruction cannot be executed, as the rest of a sentence after its name."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +87,10 @@ class Form:
         """Which of `a|b|c` is among the modifiers."""
         return next((word for word in choices.split("|") if word in self.modifiers), None)
 
+    def setting(self, name: str) -> str:
+        """What follows `name=` among the modifiers, where the decoder notes operands' selectors."""
+        return next((m.partition("=")[2] for m in self.modifiers if m.startswith(f"{name}=")), "")
+
     @property
     def type(self) -> Type:
         return self.types[0]
@@ -84,7 +100,9 @@ class Form:
         return int((self.choice("v2|v4|v8") or "v1")[1])
 
     def type_of(self, operand: str) -> Type:
-        name = operand.rstrip("?*")
+        name = operand.rstrip("?*+")
+        if name == "R":
+            return TYPES["b64" if self.type.bits == 64 else "b32"]
         if name == "W":
             return TYPES[f"{self.type.name[0]}{2 * self.type.bits}"]
         if name in self.definition.types:
@@ -104,7 +122,13 @@ TABLE: dict[str, list[Definition]] = defaultdict(list)
 
 
 def define(
-    syntax: str, operands: str, meaning: Meaning | None, kind: Kind = Kind.COMPUTE, **types: str
+    syntax: str,
+    operands: str,
+    meaning: Meaning | None,
+    kind: Kind = Kind.COMPUTE,
+    expansion: Meaning | None = None,
+    /,
+    **types: str,
 ) -> None:
     opcodes, *words = syntax.split()
     groups = [word for word in words if word not in types]
@@ -119,6 +143,7 @@ def define(
             tuple(inputs.split()),
             meaning,
             kind,
+            expansion,
         )
         TABLE[opcode].append(definition)
 
@@ -129,8 +154,18 @@ def defines(
     """`define`, as a decorator."""
 
     def add(meaning: AnyMeaning) -> AnyMeaning:
-        define(syntax, operands, meaning, kind, **types)
+        define(syntax, operands, meaning, kind, None, **types)
         return meaning
+
+    return add
+
+
+def expands(syntax: str, kind: Kind, **types: str) -> Callable[[AnyMeaning], AnyMeaning]:
+    """A row with an expansion. Of kind `COLLECTIVE`, it waits for the whole warp."""
+
+    def add(expansion: AnyMeaning) -> AnyMeaning:
+        define(syntax, "", None, kind, expansion, **types)
+        return expansion
 
     return add
 

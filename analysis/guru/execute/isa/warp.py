@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from guru.execute.isa.formats import pack
 from guru.execute.isa.table import Context, define, defines
 from guru.execute.state import LANES, Kind
 from guru.native.lanes import Lanes, maximum, minimum, where
@@ -72,13 +73,17 @@ def match(op: Context, a: Lanes, members: Lanes) -> list[Lanes]:
 
 
 @defines("redux sync add|min|max T", "T = T b32", Kind.COLLECTIVE, T="u32 s32")
+@defines("redux sync min|max {abs} {NaN} T", "T = T b32", Kind.COLLECTIVE, T="f32")
 @defines("redux sync and|or|xor T", "T = T b32", Kind.COLLECTIVE, T="b32")
 def reduce(op: Context, a: Lanes, members: Lanes) -> Lanes:
     combine = _REDUCTIONS[op.choice("|".join(_REDUCTIONS)) or ""]
+    if op.type.kind == "float":
+        intrinsic = f"{op.choice('min|max')}imum{'' if 'NaN' in op else 'num'}"
+        a, combine = abs(a) if "abs" in op else a, lambda x, y: x.apply(intrinsic, y)
     others, result = _partners(op, members) & ~(1 << members.lane_numbers()), a
     for lane in range(LANES):
         result = where(others >> lane & 1 != 0, combine(result, a[lane]), result)
-    return result
+    return pack([result], op.type) if op.type.kind == "float" else result
 
 
 @defines("elect sync", "u32 pred = b32", Kind.COLLECTIVE)
