@@ -33,10 +33,10 @@ def launch(tmp_path, execute):
 def cuda(request, cache, launch):
     """Launches a kernel of the text `source`. For test_NAME.py that is by default cuda/NAME.cu."""
 
-    def cuda(kernel, grid, block, *, source=None, arch=80, **args):
+    def cuda(kernel, grid, block, *, source=None, arch=80, flags=(), **args):
         name = request.path.stem.removeprefix("test_")
         source = source or (request.path.parent / "cuda" / f"{name}.cu").read_text()
-        ptx = compile_cuda(source, [request.param, f"-arch=sm_{arch}"], cache)
+        ptx = compile_cuda(source, [request.param, f"-arch=sm_{arch}", *flags], cache)
         return launch(ptx, args, kernel=kernel, grid=grid, block=block)
 
     return cuda

@@ -20,12 +20,21 @@ ANSWERS = {
     "recursion": lambda a, b: math.comb(a % 5 + b % 4, b % 4),
     "mutual_recursion": lambda a, b: b + sum(range(1, a % 7 + 2)),
     "structs_by_value": lambda a, b: a + 2 * b - a * b + 7,
-    "switch_table": switch,
+    "switch_cases": switch,
 }
+
+
+def check(cuda, kernel, *flags):
+    a, b = integers(1, 0, 100, (2, 150))
+    out = cuda(kernel, 3, 64, flags=flags, n=a.size, a=a, b=b, y=blank(a.size))
+    assert_equal(out["y"], list(map(ANSWERS[kernel], a.tolist(), b.tolist())))
 
 
 @pytest.mark.parametrize("kernel", ANSWERS)
 def test_divergent(cuda, kernel):
-    a, b = integers(1, 0, 100, (2, 150))
-    out = cuda(kernel, 3, 64, n=a.size, a=a, b=b, y=blank(a.size))
-    assert_equal(out["y"], list(map(ANSWERS[kernel], a.tolist(), b.tolist())))
+    check(cuda, kernel)
+
+
+def test_switch_as_a_jump_table(cuda):
+    """Without the flag, nvcc writes a tree of branches and leaves any table to ptxas."""
+    check(cuda, "switch_cases", "--jump-table-density=50")

@@ -85,7 +85,7 @@ KERNEL(structs_by_value) {
   return m.tag + int(m.weight) + m.parts[0] * m.parts[2] + m.parts[1];
 }
 
-KERNEL(switch_table) {
+KERNEL(switch_cases) {
   switch (a % 12) {
     case 0: return b + 11;
     case 1: return b * b;
