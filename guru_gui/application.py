@@ -75,14 +75,13 @@ def show_window(
             QSettings(f"{scratch}/guru.ini", QSettings.Format.IniFormat) if picture else QSettings()
         )
         window = Window(Theme((theme or str(settings.value("theme", "system"))).lower()), settings)
-        window.workspace.gpu = gpu and (
-            str(Path(gpu).absolute()) if gpu.lower().endswith(".toml") else gpu
-        )
+        gpu = gpu and (str(Path(gpu).absolute()) if gpu.lower().endswith(".toml") else gpu)
+        window.workspace.gpu = gpu
         if picture:
             window.resize(FULL_SIZE)
         window.show()
         if file:
-            window.open(file, kernel)
+            window.workspace.open(file, kernel, gpu)
         gc.freeze()
         collector = QTimer(interval=500)
         collector.timeout.connect(_collect_garbage)

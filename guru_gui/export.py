@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 from guru.charts.page import FORMATS, WIDTHS_IN
+from guru.ptx.names import bare_name, file_name
 from guru_gui.jobs import Job, Lane
 from guru_gui.model.workspace import Workspace
 
@@ -30,7 +31,7 @@ def charts_of(workspace: Workspace) -> dict[str, "Chart"]:
     recording, charts = workspace.transport.recording, dict[str, "Chart"]()
     unfinished = ", unfinished" * bool(recording and not recording.is_whole)
     if cfg := workspace.cfg:
-        title = cfg.cfg.function.name
+        title = bare_name(cfg.cfg.function.name)
         if program and timing and cfg.block_values():
             caption = program.caption(selection.launch, timing.gpu) + unfinished
             title = caption if cfg.cfg.function.is_kernel else f"{title} in {caption}"
@@ -89,7 +90,7 @@ class ExportDialog(QDialog):
         )
         chart = charts_of(self._workspace).get(name)
         suggested = (
-            self._folder / f"{(self._workspace.kernel or 'chart')[:60]}-{name}.{format.lower()}"
+            self._folder / f"{file_name(self._workspace.kernel or 'chart')}-{name}.{format.lower()}"
         )
         chosen, _ = QFileDialog.getSaveFileName(
             self, "Export", str(suggested), f"{format} (*.{format.lower()})"

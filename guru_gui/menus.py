@@ -85,7 +85,7 @@ class Menus(QObject):
         window = self._window
         for number, view in enumerate(window.panes.docks, 1):
             title = window.panes.docks[view].windowTitle()
-            self._add(menu, title, partial(window.focus_on, view), f"Alt+{number}")
+            self._add(menu, title, partial(window.focus_on, view), f"Alt+{number}" * (number < 10))
         menu.addSeparator()
         self._add(menu, "&Reset layout", window.panes.arrange)
         themes, group = menu.addMenu("&Theme"), QActionGroup(self)

@@ -9,6 +9,8 @@ from guru_gui.views.cfg import CfgView
 from guru_gui.views.footprints import FootprintView
 from guru_gui.views.launch import LaunchView
 from guru_gui.views.memory import MemoryView
+from guru_gui.views.origin import OriginView
+from guru_gui.views.output import OutputView
 from guru_gui.views.registers import RegistersView
 from guru_gui.views.source import SourceView
 from guru_gui.views.summary import SummaryView
@@ -27,6 +29,7 @@ class Panes(QMainWindow):
         self.setContentsMargins(4, 0, 4, 0)
         self._workspace = workspace
         self.source = SourceView(workspace, theme)
+        self.origin = OriginView(workspace, theme)
         self.cfg = CfgView(workspace, theme)
         self.footprints = FootprintView(workspace, theme)
         self.timeline = TimelineView(workspace, theme)
@@ -35,34 +38,58 @@ class Panes(QMainWindow):
         self.warps = WarpsView(workspace, theme)
         self.registers = RegistersView(workspace, theme)
         self.memory = MemoryView(workspace, theme)
+        self.output = OutputView(workspace, theme)
+        self._floating: list[QDockWidget] = []
         self.docks: dict[QWidget, QDockWidget] = {}
         for view, title in (
             (self.source, "PTX"), (self.cfg, "Control flow"), (self.footprints, "Footprints"),
             (self.timeline, "Timeline"), (self.launch, "Launch"), (self.summary, "Summary"),
             (self.warps, "Warps"), (self.registers, "Registers"), (self.memory, "Memory"),
+            (self.output, "Output"), (self.origin, "Source"),
         ):  # fmt: skip
             dock = self.docks[view] = with_properties(QDockWidget(title, self), objectName=title)
             dock.setWidget(view)
-        self.arrange()
+        self._dock_all()
+        self._first_state = self.saveState()
+        self.origin.availability_changed.connect(self._show_origin)
+        self._show_origin()
         workspace.transport.stepped.connect(self._show_the_warp)
         workspace.problem_changed.connect(self._show_the_form)
 
     def arrange(self) -> None:
-        source, cfg, footprints, timeline, *below = self.docks.values()
-        across, down = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
         for dock in self.docks.values():
-            self.removeDockWidget(dock)
             dock.setFloating(False)
-        self.addDockWidget(Qt.DockWidgetArea.LeftDockWidgetArea, source)
-        self.splitDockWidget(source, cfg, across)
+        self.restoreState(self._first_state)
+        self._show_origin()
+        self.share_space()
+
+    def show_floating(self, is_shown: bool) -> None:
+        """A floating pane would stay on the screen when the others give way to the gallery."""
+        for dock in self._floating if is_shown else []:
+            dock.show()
+        floating = [dock for dock in self.docks.values() if dock.isFloating() and dock.isVisible()]
+        self._floating = [] if is_shown else self._floating + floating
+        for dock in self._floating:
+            dock.hide()
+
+    def _show_origin(self) -> None:
+        dock, source = self.docks[self.origin], self.docks[self.source]
+        was_hidden = dock.isHidden()
+        dock.setVisible(self.origin.is_available)
+        if was_hidden and self.origin.is_available:
+            self.resizeDocks([dock, source], [2, 3], Qt.Orientation.Vertical)
+
+    def _dock_all(self) -> None:
+        source, cfg, footprints, timeline, *below, origin = self.docks.values()
+        across, down = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
+        self.addDockWidget(Qt.DockWidgetArea.LeftDockWidgetArea, origin)
+        self.splitDockWidget(origin, cfg, across)
+        self.splitDockWidget(origin, source, down)
         self.splitDockWidget(cfg, below[0], down)
         self.splitDockWidget(cfg, footprints, across)
         self.splitDockWidget(footprints, timeline, across)
         for dock in below[1:]:
             self.tabifyDockWidget(below[0], dock)
-        for dock in self.docks.values():
-            dock.show()
-        self.share_space()
 
     def share_space(self) -> None:
         self.docks[self.summary].raise_()
@@ -80,7 +107,7 @@ class Panes(QMainWindow):
         self.docks[view].raise_()
 
     def _show_the_warp(self) -> None:
-        if all(view.visibleRegion().isEmpty() for view in (self.warps, self.memory)):
+        if all(view.visibleRegion().isEmpty() for view in (self.warps, self.memory, self.output)):
             self.docks[self.registers].raise_()
 
     def _show_the_form(self) -> None:

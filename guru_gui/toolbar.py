@@ -8,6 +8,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QFileDialog, QSlider, QToolBar
 
 from guru.launch.file import is_toml
+from guru.ptx.names import bare_name
 from guru.timing.profile import DEFAULT_GPU, built_in_gpus
 from guru_gui.model.workspace import Workspace
 from guru_gui.widgets.properties import with_properties
@@ -42,7 +43,7 @@ class Toolbar(QToolBar):
         for widget in (self.scrubber, self.cycle, self.total):
             self.addWidget(widget)
 
-        self.kernel.textActivated.connect(workspace.choose_kernel)
+        self.kernel.activated.connect(self._choose_kernel)
         self.launch.activated.connect(self._choose_launch)
         self.gpu.activated.connect(self._choose_gpu)
         self.scrubber.valueChanged.connect(self._scrub)
@@ -59,22 +60,26 @@ class Toolbar(QToolBar):
         )
         picker.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.addWidget(plain_label(f" {name} ", is_muted=True))
+        picker.view().setMinimumWidth(22 * characters if name == "Kernel" else 0)
         self.addWidget(picker)
         return picker
 
     def _list_kernels(self) -> None:
-        module = self._workspace.files.module
+        listing = self._workspace.files.listing
+        self._kernels = list(listing.kernels) if listing else []
         self.kernel.clear()
-        self.kernel.addItems(module.kernel_names if module else [])
+        self.kernel.addItems(list(listing.kernels.values()) if listing else [])
         self.kernel.setEnabled(self.kernel.count() > 0)
         self._list_launches()
 
     def _list_launches(self) -> None:
         document = self._workspace.document
         self.launch.clear()
-        for number, kernel in enumerate(document.kernels if document else [], 1):
+        for number, kernel in enumerate(document.kernels if document else []):
             self.launch.addItem(
-                "guessed" if document and document.is_guessed else f"{number}: {kernel}"
+                "guessed"
+                if document and document.is_guessed
+                else f"{number}: {bare_name(kernel)[:80]}"
             )
         self.launch.setEnabled(self.launch.count() > 0)
         gpu = self._workspace.gpu or (document and document.draft.get("gpu")) or DEFAULT_GPU
@@ -91,7 +96,8 @@ class Toolbar(QToolBar):
     def _follow(self) -> None:
         workspace = self._workspace
         recording, cycle = workspace.transport.recording, workspace.selection.cycle
-        self.kernel.setCurrentIndex(self.kernel.findText(workspace.kernel or ""))
+        kernel = workspace.kernel
+        self.kernel.setCurrentIndex(self._kernels.index(kernel) if kernel in self._kernels else -1)
         self.launch.setCurrentIndex(workspace.selection.launch)
         end = recording.cycles if recording else 0
         self.total.setText(f" of {end:,} " if recording else "")
@@ -102,6 +108,9 @@ class Toolbar(QToolBar):
             self.cycle.setValue(cycle)
             if not self.scrubber.isSliderDown():
                 self.scrubber.setValue(round(_SCRUBBER_STEPS * cycle / max(end, 1)))
+
+    def _choose_kernel(self, index: int) -> None:
+        self._workspace.choose_kernel(self._kernels[index])
 
     def _choose_launch(self, launch: int) -> None:
         self._workspace.select(launch=launch)

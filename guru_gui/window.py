@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
 
 import guru_resources
 from guru.launch.file import is_toml
+from guru.ptx.names import file_name
 from guru_gui.export import ExportDialog
 from guru_gui.jobs import Lane
 from guru_gui.menus import Menus
@@ -31,7 +32,7 @@ from guru_gui.widgets.status_bar import StatusBar
 
 FULL_SIZE = QSize(1920, 1080)
 _RECENT_FILES = 8
-_FILES = "Kernels and launch files (*.ptx *.toml);;All files (*)"
+_FILES = "Kernels and launch files (*.ptx *.cu *.toml *.PTX *.CU *.TOML);;All files (*)"
 
 
 class Window(QMainWindow):
@@ -105,6 +106,7 @@ class Window(QMainWindow):
             self._is_arranged = True
             self.panes.resize(self._pages.size())
             self.panes.share_space()
+        self.panes.show_floating(files.listing is not None)
         self._remember(files.path if files.listing else None)
         self._show_title()
 
@@ -139,9 +141,9 @@ class Window(QMainWindow):
         if chosen := QFileDialog.getOpenFileName(self, "Open", str(self._folder()), _FILES)[0]:
             self.open(Path(chosen))
 
-    def open(self, path: Path, kernel: str | None = None) -> None:
+    def open(self, path: Path) -> None:
         if self._may_drop_edits():
-            self.workspace.open(path, kernel)
+            self.workspace.open(path)
 
     def close_file(self) -> None:
         if self._may_drop_edits():
@@ -159,13 +161,23 @@ class Window(QMainWindow):
 
     def _save(self, document: Document, path: Path | None) -> bool:
         if path is None:
-            suggested = str(self._folder() / f"{document.kernels[0][:60]}.toml")
+            suggested = str(self._folder() / f"{file_name(document.kernels[0])}.toml")
             chosen, _ = QFileDialog.getSaveFileName(
                 self, "Save the launch", suggested, "Launch files (*.toml)"
             )
             if not chosen:
                 return False
             path = Path(chosen if is_toml(chosen) else f"{chosen}.toml")
+        if path == document.own_path and document.has_changed_on_disk:
+            buttons = QMessageBox.StandardButton
+            question = "The launch file has changed on disk since you began to edit it. Replace it?"
+            if (
+                QMessageBox.question(
+                    self, "Changed on disk", question, buttons.Save | buttons.Cancel, buttons.Cancel
+                )
+                != buttons.Save
+            ):
+                return False
         is_saved = self.workspace.save(path, document)
         if is_saved:
             self._remember(path.absolute())
@@ -181,7 +193,7 @@ class Window(QMainWindow):
         self._finish_typing()
         buttons = QMessageBox.StandardButton
         for document in self.workspace.files.edited:
-            question = f"Save your changes to the launch of {document.kernels[0][:80]}?"
+            question = f"Save your changes to the launch of {file_name(document.kernels[0])}?"
             choices = buttons.Save | buttons.Discard | buttons.Cancel
             answer = QMessageBox.question(self, "Unsaved launch", question, choices, buttons.Save)
             if answer == buttons.Cancel or (

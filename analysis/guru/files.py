@@ -9,6 +9,14 @@ from typing import BinaryIO
 
 from guru.errors import GuruError
 
+_EXTRACT = "; `cuobjdump -ptx` writes any PTX that it holds"
+_BINARIES = {  # as they start once decoded
+    "\x7fELF": f"a cubin or another ELF binary, not PTX{_EXTRACT}",
+    "P\ufffdU\ufffd": f"a fat binary, not PTX{_EXTRACT}",
+    "BC\ufffd": "LLVM bitcode, not PTX",
+    "\ufffdNUMPY": "a NumPy array; a launch file can name it as a buffer",
+}
+
 
 class UnreadableFile(GuruError):
     """So that a file which names another can take the blame, with its own line."""
@@ -21,8 +29,10 @@ def read_text(path: Path, limit_mib: int) -> str:
         text = path.read_text(encoding="utf-8-sig", errors="replace")
     except OSError as error:
         raise UnreadableFile(f"cannot read the file: {error.strerror}", path) from None
+    text = text.rstrip("\0")  # NVRTC's output is often saved with its terminator
     if "\0" in text:
-        raise GuruError("this is not UTF-8 text: it is a binary file, or saved as UTF-16", path)
+        known = (kind for start, kind in _BINARIES.items() if text.startswith(start))
+        raise GuruError(f"this is {next(known, 'a binary file, or text saved as UTF-16')}", path)
     return text
 
 

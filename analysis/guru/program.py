@@ -8,7 +8,7 @@ from typing import Any
 
 from guru.debug.debugger import Debugger
 from guru.errors import GuruError, suggest
-from guru.execute.plan import DEFAULT_ENDLESS_AFTER, Plan
+from guru.execute.plan import DEFAULT_ENDLESS_AFTER, Kernels, Plan
 from guru.execute.run import Progress, run_plan
 from guru.guess.launch import guess_launch
 from guru.launch.arguments import check_launches
@@ -29,33 +29,37 @@ class Program:
     `progress` is called now and then with the fraction done, and may raise to cancel.
     """
 
-    def __init__(self, module: Module, launch_file: LaunchFile, kernel: str | None = None) -> None:
-        self.module, self.launch_file, self._only_kernel = module, launch_file, kernel
+    def __init__(
+        self, kernels: Kernels, launch_file: LaunchFile, kernel: str | None = None
+    ) -> None:
+        self.module = module = kernels.module
+        self._kernels, self.launch_file = kernels, launch_file
+        self._only_kernel = kernel and module.real_name(kernel)
         # Warp instructions that may pass with no warp finishing, before a run is stopped.
         self.endless_after = DEFAULT_ENDLESS_AFTER
-        launched = dict.fromkeys(launch.kernel for launch in launch_file.spec.launch)
-        if kernel is not None and kernel not in launched:
+        launched = dict.fromkeys(module.real_name(spec.kernel) for spec in launch_file.spec.launch)
+        if kernel is not None and self._only_kernel not in launched:
             cause = f"there is no launch of {kernel}; {suggest(kernel, launched)}"
             raise GuruError(cause, launch_file.source.path)
         self._buffers = describe_buffers(launch_file)
-        check_launches(launch_file, module)
+        check_launches(launch_file, module, self._buffers)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], kernel: str | None = None) -> "Program":
         if is_toml(path):
             launch_file = LaunchFile.read(Path(path))
-            return cls(launch_file.read_module(), launch_file, kernel)
-        module = Module.read(Path(path))
-        return cls(module, guess_launch(module, kernel))
+            return cls(Kernels(launch_file.read_module()), launch_file, kernel)
+        kernels = Kernels(Module.read(Path(path)))
+        return cls(kernels, guess_launch(kernels, kernel))
 
     @cached_property
     def plan(self) -> Plan:
-        return Plan(self.module, self.launch_file, self._buffers, self._only_kernel)
+        return Plan(self._kernels, self.launch_file, self._buffers, self._only_kernel)
 
     def run(self, progress: Progress | None = None) -> Result:
         """Values and instruction counts, with no timing."""
         memory, counts = run_plan(self.plan, progress, self.endless_after)
-        return Result(self.launch_file, memory.buffers, memory.output_text, counts)
+        return Result(self.launch_file, memory, counts)
 
     def simulate(
         self,
@@ -72,8 +76,7 @@ class Program:
         memory, timings = simulation.memory, simulation.timings()
         return TimedResult(
             self.launch_file,
-            memory.buffers,
-            memory.output_text,
+            memory,
             timings,
             setup.gpu,
             simulation.timeline(),
@@ -98,7 +101,7 @@ class Program:
     def caption(self, launch: int | None, gpu: Gpu | None = None) -> str:
         """What a chart of that launch, or of them all, shows."""
         launches = self.plan.launches if launch is None else [self.plan.launch(launch)]
-        text = ", ".join(dict.fromkeys(launch.spec.kernel for launch in launches))
+        text = ", ".join(dict.fromkeys(launch.name for launch in launches))
         text += f" on {gpu.name}" if gpu else ""
         return f"{text} (guessed launch)" if self.launch_file.is_guessed else text
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from guru.errors import GuruError
+from guru.execute.device import Memory
 from guru.execute.run import LaunchCounts
 from guru.files import replacing
 from guru.launch.file import LaunchFile
@@ -21,9 +22,22 @@ from guru.trace.timeline import Timeline
 @dataclass(frozen=True, eq=False)
 class Result:
     launch_file: LaunchFile
-    buffers: dict[str, NDArray[Any]]  # after the last launch
-    output: str  # of printf
+    memory: Memory  # after the last launch
     launches: Sequence[LaunchCounts]
+
+    @property
+    def buffers(self) -> dict[str, NDArray[Any]]:
+        return self.memory.buffers
+
+    @property
+    def variables(self) -> dict[str, NDArray[np.uint8]]:
+        """The bytes of the module's variables that the kernels use."""
+        return {variable.name: data for variable, data in self.memory.variables.items()}
+
+    @property
+    def output(self) -> str:
+        """Of printf."""
+        return self.memory.output_text
 
     def to_dict(self) -> dict[str, Any]:
         launches = [launch.to_dict() for launch in self.launches]

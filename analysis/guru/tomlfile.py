@@ -95,7 +95,7 @@ class Source:
         raise self.error(key, str(cause))
 
     def error(self, key: Key, cause: str) -> GuruError:
-        name = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in key)
+        name = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in key)
         return GuruError(f"{name[1:]}: {cause}" if key else cause, self.path, self.line_of(key))
 
     def line_of(self, key: Key) -> int | None:

@@ -1,6 +1,6 @@
 """A launch file as the user is editing it, and the opening of files."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +8,10 @@ import guru_resources
 from guru.errors import GuruError
 from guru.files import read_text
 from guru.launch.file import LaunchFile, is_toml
+from guru.launch.schema import MAX_LAUNCHES
 from guru.ptx.module import Module
+from guru.ptx.names import demangled
+from guru.tomlfile import Source
 
 _SHOWN_MIB = 64
 
@@ -35,9 +38,24 @@ class Document:
         return path if path and not path.resolve().is_relative_to(guru_resources.FOLDER) else None
 
     @property
+    def has_changed_on_disk(self) -> bool:
+        source = self.original.source
+        try:
+            return source.path is not None and Source.read(source.path) != source
+        except GuruError:
+            return False
+
+    @property
+    def entries(self) -> list[int]:
+        """For each launch, its `[[launch]]`. A count that is wrong counts as one for now."""
+        repeats = (launch.get("repeat") for launch in self.draft["launch"])
+        counts = (n if isinstance(n, int) and 0 < n <= MAX_LAUNCHES else 1 for n in repeats)
+        return [entry for entry, count in enumerate(counts) for _ in range(count)]
+
+    @property
     def kernels(self) -> list[str]:
         """One for each launch."""
-        return [launch["kernel"] for launch in self.draft["launch"]]
+        return [self.draft["launch"][entry]["kernel"] for entry in self.entries]
 
     def launch_file(self) -> LaunchFile:
         return LaunchFile.of(self.draft, self.original.folder) if self.is_edited else self.original
@@ -55,6 +73,8 @@ class Listing:
 
     path: Path
     text: str
+    lines: list[str] = field(compare=False)
+    kernels: dict[str, str] = field(compare=False, default_factory=dict)  # and their C++ names
 
 
 @dataclass(frozen=True)
@@ -72,8 +92,11 @@ def open_file(path: Path) -> Opened:
         module = launch_file.read_module() if launch_file else Module.read(path)
     except GuruError as error:
         try:
-            listing = Listing(error.path or path, read_text(error.path or path, _SHOWN_MIB))
+            text = read_text(error.path or path, _SHOWN_MIB)
+            listing = Listing(error.path or path, text, text.split("\n"))
         except GuruError:
             listing = None
         return Opened(listing, launch_file, error=error)
-    return Opened(Listing(module.path, module.text), launch_file, module)
+    kernels = {name: demangled(name)[:300] for name in module.kernel_names}
+    listing = Listing(module.path, module.text, module.text.split("\n"), kernels)
+    return Opened(listing, launch_file, module)

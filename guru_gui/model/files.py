@@ -42,8 +42,15 @@ class Files(QObject):
     def edited(self) -> list[Document]:
         return [document for document in self.documents if document.is_edited]
 
-    def document_for(self, kernel: str) -> Document | None:
-        return next((d for d in self.documents if kernel in d.kernels), None)
+    def launch_of(self, kernel: str | None) -> tuple[Document | None, int]:
+        """The first document that launches a kernel, and which of its launches that is."""
+        for document in self.documents if self.module else []:
+            assert self.module
+            names = {name: self.module.real_name(name) for name in set(document.kernels)}
+            for launch, name in enumerate(document.kernels):
+                if names[name] == kernel:
+                    return document, launch
+        return None, 0
 
     def open(self, path: Path, is_again: bool = False) -> None:
         self._settle.stop()
@@ -80,7 +87,7 @@ class Files(QObject):
         self.loaded.emit(is_again)
 
     def watch(self) -> None:
-        paths = {self.path, self.listing and self.listing.path}
+        paths = {self.path, self.module.file if self.module else self.listing and self.listing.path}
         for document in self.documents:
             draft = document.draft
             named = [draft["ptx"], draft.get("gpu", "")]

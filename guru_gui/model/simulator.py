@@ -31,6 +31,7 @@ class Recording:
     chart: TimelineChart
     is_final: bool  # it has reached the end, or a fault
     is_whole: bool  # the end
+    output: str
 
     @property
     def cycles(self) -> int:
@@ -67,7 +68,13 @@ class _Driver:
         is_final = simulation.is_finished or simulation.fault is not None
         if old is None or (not old.is_final and (is_final or simulation.cycle > old.cycles)):
             chart = timeline_chart(simulation.timeline())
-            old = Recording(simulation.timings(), chart, is_final, simulation.is_finished)
+            old = Recording(
+                simulation.timings(),
+                chart,
+                is_final,
+                simulation.is_finished,
+                simulation.memory.output_text,
+            )
         self._recording = old
         return old
 

@@ -11,11 +11,11 @@ def activity(workspace: Workspace) -> tuple[str, float | None] | None:
     """The work that the user is waiting for, with the fraction done if that is known."""
     transport, is_recording_footprints = workspace.transport, workspace.recorder.is_busy
     needed: list[Entry[...]] = [simulate_some] if transport.is_moving else []
-    needed += [run_some, note_access] if is_recording_footprints else []
-    if workspace.is_preparing:
-        return "Reading the kernel…", None
+    needed += [run_some, note_access] if is_recording_footprints or workspace.is_guessing else []
     if not all(entry.is_compiled for entry in needed):
         return "Compiling the engine. This happens only once…", None
+    if workspace.is_preparing:
+        return "Guessing a launch…" if workspace.is_guessing else "Reading the kernel…", None
     if transport.is_recording:
         return "Simulating…", transport.fraction or 0.0
     if transport.is_moving and transport.fraction is not None:

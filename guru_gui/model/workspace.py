@@ -13,6 +13,7 @@ from guru.charts.heat import Heat
 from guru.charts.summary import worst_instructions
 from guru.debug.debugger import Debugger
 from guru.errors import GuruError, KernelFault
+from guru.execute.plan import Kernels
 from guru.flow.cfg import ControlFlowGraph
 from guru.guess.launch import guess_launch
 from guru.launch.file import LaunchFile
@@ -22,6 +23,7 @@ from guru.timing.results import LaunchTiming
 from guru_gui.jobs import Job, Lane
 from guru_gui.model.document import Document
 from guru_gui.model.files import Files
+from guru_gui.model.origin import Origin
 from guru_gui.model.selection import Selection
 from guru_gui.model.transport import Transport
 
@@ -44,18 +46,21 @@ class Workspace(QObject):
         self.gpu: str | None = None  # chosen in the window, over the launch file's own
         self.program: Program | None = None
         self.cfg: CfgChart | None = None
+        self.origin: Origin | None = None
         self.metric = "stalls"
         self.heat: Heat | None = None
         self.footprints: FootprintChart | None = None
         self.footprints_note = ""
         self.footprints_fraction = 0.0
         self.problem: GuruError | None = None
-        self.timeline_window: tuple[tuple[float, float], tuple[float, float]] | None = None
+        self.timeline_window: tuple[tuple[float, float], tuple[float, float] | None] | None = None
 
         self.files = Files(self)
         self.transport = Transport(self)
         self._layouts, self._launches, self.recorder = Lane(self), Lane(self), Lane(self)
         self._function: str | None = None
+        self._opened_on: str | None = None
+        self._function_line = 0  # where it began, when the file was last read
         self.files.loaded.connect(self._show_file)
         self.transport.recording_changed.connect(self._update_heat)
         self.transport.recorded.connect(self._select_worst_line)
@@ -74,13 +79,17 @@ class Workspace(QObject):
         return self.files.lane.is_busy or self._launches.is_busy
 
     @property
+    def is_guessing(self) -> bool:
+        return self._launches.is_busy and self.document is None
+
+    @property
     def timing(self) -> LaunchTiming | None:
         """Of the selected launch, as far as it has been simulated."""
         recording, launch = self.transport.recording, self.selection.launch
         return recording.timings[launch] if recording and launch < len(recording.timings) else None
 
-    def open(self, path: Path, kernel: str | None = None) -> None:
-        self.kernel = kernel
+    def open(self, path: Path, kernel: str | None = None, gpu: str | None = None) -> None:
+        self.kernel, self._opened_on = kernel, gpu
         self._discard_results()
         self.files.open(path.absolute())
 
@@ -96,9 +105,17 @@ class Workspace(QObject):
         module, documents = self.files.module, self.files.documents
         if not is_again:
             self.selection = Selection()
-        elif module and self.kernel not in module.kernel_names:
-            self.kernel = None
-        self._function = self.cfg = self.document = None
+            names_a_gpu = documents and "gpu" in documents[0].draft
+            self.gpu = self._opened_on or (None if names_a_gpu else self.gpu)
+        elif module:
+            self.kernel = self.kernel if self.kernel in module.kernel_names else None
+            if self.selection.line and (span := module.spans.get(self._function or "")):
+                line = min(
+                    max(self.selection.line + span.line - self._function_line, span.line),
+                    span.end_line,
+                )
+                self.selection = replace(self.selection, line=line)
+        self._function = self.cfg = self.origin = self.document = None
         self._layouts.cancel()
         self._discard_results()
         self.source_changed.emit()
@@ -116,24 +133,28 @@ class Workspace(QObject):
         module = self.files.module
         if module is None:
             return
-        document = self.files.document_for(kernel) if kernel else None
-        self.kernel = kernel
-        launch = document.kernels.index(kernel) if document and kernel else 0
+        self.kernel = kernel = kernel and module.real_name(kernel)
+        document, launch = self.files.launch_of(kernel)
         if document and document is self.document:
             self.select(launch=launch)
             return
+        self._discard_results()
         if not keeps_selection:
             span = module.spans.get(kernel or "")
             self.selection = Selection(line=span and span.line, launch=launch)
         self.document = document
-        self._show_function(kernel or next(iter(module.spans), None))
+        selected = self.selection.line and module.function_at(self.selection.line)
+        self._show_function(selected or kernel or next(iter(module.spans), None))
         self.selection_changed.emit()
         self.document_changed.emit()
         if document:
             self.restart(keeps_selection)
         else:
-            self._discard_results()
-            self._launches.submit(lambda _: guess_launch(module, kernel), self._adopt, self.report)
+            self._launches.submit(
+                lambda job: guess_launch(Kernels(module), kernel, lambda _: job.check()),
+                self._adopt,
+                self.report,
+            )
 
     def _adopt(self, guess: LaunchFile) -> None:
         self.document = Document(guess)
@@ -149,15 +170,17 @@ class Workspace(QObject):
         self.metric = metric
         self._update_heat()
 
-    def edit(self, draft: dict[str, Any], launch: int | None = None) -> None:
+    def edit(self, draft: dict[str, Any], entry: int = 0) -> None:
+        """`entry` is the `[[launch]]` to select."""
         if self.document is None or draft == self.document.draft:
             return
         self.document.draft = draft
-        self.selection = replace(self.selection, launch=launch or 0, cycle=0)
+        self.selection = replace(self.selection, launch=self.document.entries.index(entry), cycle=0)
         self._show_launch()
         self.files.watch()
-        self.document_changed.emit()
         self.restart()
+        self.document_changed.emit()
+        self.selection_changed.emit()
 
     def save(self, path: Path, document: Document | None = None) -> bool:
         try:
@@ -187,7 +210,7 @@ class Workspace(QObject):
         self._discard_results()
 
         def prepare(_: Job) -> tuple[Program, Debugger | GuruError]:
-            program = Program(module, document.launch_file())
+            program = Program(Kernels(module), document.launch_file())
             program.plan.launch(0)  # whose errors also rule out the footprints
             try:
                 return program, program.debug(gpu)
@@ -260,14 +283,15 @@ class Workspace(QObject):
         module = self.files.module
         if module is None or name == self._function or name not in module.spans or name is None:
             return
-        self._function = name
+        self._function, self._function_line = name, module.spans[name].line
         self._layouts.submit(
-            lambda _: cfg_chart(ControlFlowGraph(module.function(name))),
-            self._show_cfg,
+            lambda _: (cfg_chart(ControlFlowGraph(module.function(name))), Origin(module, name)),
+            lambda shown: self._show_cfg(*shown),
             self._fail_layout,
         )
 
-    def _show_cfg(self, chart: CfgChart | None) -> None:
+    def _show_cfg(self, chart: CfgChart | None, origin: Origin | None = None) -> None:
+        self.origin = origin
         self.cfg = chart and chart.with_heat(self.heat)
         self.cfg_changed.emit()
 
@@ -298,13 +322,23 @@ class Workspace(QObject):
         return replace(selection, launch=launch, thread_block=block, warp=warp)
 
     def _show_launch(self) -> None:
-        if self.document and self.selection.launch < len(self.document.kernels):
-            self.kernel = self.document.kernels[self.selection.launch]
-            self._show_function(self.kernel)
+        """The selected line moves to the launch's kernel, if that is another one."""
+        module, launches = self.files.module, self.document.kernels if self.document else []
+        if module and self.selection.launch < len(launches):
+            old, self.kernel = self.kernel, module.real_name(launches[self.selection.launch])
+            span, line = module.spans.get(self.kernel), self.selection.line or 0
+            if span and self.kernel != old and not span.line <= line <= span.end_line:
+                self.selection = replace(self.selection, line=span.line)
+                self._show_function(self.kernel)
 
     def select(self, **changes: Any) -> None:
         """Choosing a thread block or a launch moves to a cycle at which it runs, and choosing a
-        cycle moves to its launch."""
+        cycle, or a line of another kernel, moves to its launch."""
+        if "line" in changes and (module := self.files.module):
+            function = module.function_at(changes["line"])
+            document, launch = self.files.launch_of(function)
+            if document and document is self.document and function != self.kernel:
+                changes["launch"] = launch
         recording, selection = self.transport.recording, replace(self.selection, **changes)
         if recording and "cycle" in changes:
             cycle = max(
@@ -329,7 +363,8 @@ class Workspace(QObject):
             self._show_launch()
             self._update_heat()
             self._record_footprints()
-        if selection.line and selection.line != old.line and self.files.module:
-            self._show_function(self.files.module.function_at(selection.line))
+        line = self.selection.line
+        if line and line != old.line and self.files.module:
+            self._show_function(self.files.module.function_at(line))
         if selection != old:
             self.selection_changed.emit()

@@ -92,7 +92,7 @@ class PanelView(QWidget):
         self._row.setPen(pg.mkPen(theme.text, width=1))
         if block != self._thread_block:
             self._thread_block = block
-            self.own_title.setText(f"thread block {block}: {bytes_text(buffer.of(block).size)}")
+            self.own_title.setText(f"{bytes_text(buffer.of(block).size)} by thread block {block}")
             self.shape.set_painter(partial(panel.paint_shape, block))
             self._row.setValue(block + 0.5)
             self.addresses.reveal(y=block + 0.5)
@@ -160,7 +160,7 @@ class FootprintView(Pane):
         scroller.setWidget(content)
         content.setBackgroundRole(content.palette().ColorRole.Base)
         self.set_content(scroller)
-        self.legend = rich_label()
+        self.legend = rich_label(wraps=True)
         self.legend.setContentsMargins(8, 3, 4, 3)
         self.column.addWidget(self.legend)
 

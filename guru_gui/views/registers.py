@@ -95,3 +95,7 @@ class RegistersView(Pane):
         self.table.set_column_characters(max([5, *(len(text) for row in texts for text in row)]))
         names = [f"{register.name} .{register.type}" for register in registers]
         self.table.show_cells(names, [f"lane {lane}" for lane in range(32)], cell)
+        if rows := [
+            row for row, changed in enumerate(changes) if (changed & registers[row].live).any()
+        ]:
+            self.table.reveal_row(rows[0])

@@ -44,7 +44,7 @@ class SummaryView(Pane):
         remarks = [", guessed launch"] * bool(document and document.is_guessed)
         remarks += [", unfinished"] * (not recording.is_whole)
         self.figures.show_rows(
-            (timing.launch.spec.kernel[:24], timing.gpu.name + "".join(remarks)),
+            (timing.launch.name[:24], timing.gpu.name + "".join(remarks)),
             [(Cell(name, foreground=muted), Cell(value)) for name, value in summary_rows(timing)],
         )
         self.stalls.show_rows(

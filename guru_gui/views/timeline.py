@@ -103,9 +103,11 @@ class TimelineView(Pane):
         self._shade_launch_costs(chart)
         if shows_all:
             self._fit_time()
-        if old is None or old.blocks.rows_per_lane != chart.blocks.rows_per_lane:
-            for band in self.bands[1:]:
-                band.plot.box.setYRange(0, band.plot.extent[1], padding=0)
+        if old is None or old.blocks.layout != chart.blocks.layout:
+            for band, source in zip(self.bands[1:], chart.memory, strict=False):
+                is_private = source.group.count == chart.blocks.group.count
+                lanes = chart.blocks.lanes_in_use if is_private else source.group.count
+                band.plot.box.setYRange(0, lanes, padding=0)
             self._fit_lanes()
         self._follow()
 
@@ -169,7 +171,11 @@ class TimelineView(Pane):
         if self.chart:
             count, top = self.chart.blocks.group.count, self.lanes.box.viewRange()[1][0]
             legible = self.lanes.box.height() // (_ROW_PIXELS * self.chart.blocks.rows_per_lane + 1)
-            self._lane_count = count if self.all_lanes.isChecked() else min(max(legible, 2), count)
+            self._lane_count = (
+                count
+                if self.all_lanes.isChecked()
+                else min(max(legible, 2), self.chart.blocks.lanes_in_use)
+            )
             top = max(min(round(top), count - self._lane_count), 0)
             self.lanes.box.setYRange(top, top + self._lane_count, padding=0)
 
@@ -189,7 +195,8 @@ class TimelineView(Pane):
 
     def _note_window(self) -> None:
         (left, right), (top, bottom) = self.lanes.box.viewRange()
-        self.workspace.timeline_window = (left, right), (top, bottom)
+        is_zoomed = abs(bottom - top - self._lane_count) > 1e-6  # else it only shows what fits
+        self.workspace.timeline_window = (left, right), (top, bottom) if is_zoomed else None
         with QSignalBlocker(self.scroll_bar):
             self.scroll_bar.setRange(
                 0, round((self.lanes.extent[1] - bottom + top) * _SCROLL_STEPS)

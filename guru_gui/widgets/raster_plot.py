@@ -199,6 +199,10 @@ class RasterPlot(pg.PlotWidget):  # type: ignore[misc]
         place = self._place_of(event.position())
         show_tooltip(self, self.describe(*place) if place and not event.buttons() else "")
 
+    def viewportEvent(self, event: QEvent) -> bool:
+        """The scene has no tooltips of its own, and would hide the one on show."""
+        return event.type() == QEvent.Type.ToolTip or bool(super().viewportEvent(event))
+
     def leaveEvent(self, event: QEvent) -> None:
         QToolTip.hideText()
 

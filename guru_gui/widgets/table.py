@@ -8,6 +8,8 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from PySide6.QtGui import QColor, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QHeaderView, QTableView
 
+from guru_gui.widgets.text import tooltip
+
 Index = QModelIndex | QPersistentModelIndex
 
 
@@ -42,6 +44,9 @@ class _Model(QAbstractTableModel):
 _MIDDLE = Qt.AlignmentFlag.AlignVCenter
 _READERS: dict[int, Callable[[Cell], Any]] = {
     Qt.ItemDataRole.DisplayRole.value: lambda cell: cell.text,
+    Qt.ItemDataRole.ToolTipRole.value: lambda cell: (
+        tooltip(cell.text) if len(cell.text) > 24 else None
+    ),
     Qt.ItemDataRole.ForegroundRole.value: lambda cell: cell.foreground and QColor(cell.foreground),
     Qt.ItemDataRole.BackgroundRole.value: lambda cell: cell.background and QColor(cell.background),
     Qt.ItemDataRole.TextAlignmentRole.value: lambda cell: (
@@ -86,11 +91,18 @@ class Table(QTableView):
         self.show_cells([""] * len(rows), headings, lambda row, column: rows[row][column])
         for column, heading in enumerate(headings):
             texts = (heading, *(row[column].text for row in rows))
-            self.setColumnWidth(column, max(map(self.fontMetrics().horizontalAdvance, texts)) + 18)
+            is_last = column == len(headings) - 1  # it takes what is left, and is cut short there
+            width = 40 if is_last else max(map(self.fontMetrics().horizontalAdvance, texts)) + 18
+            self.setColumnWidth(column, width)
 
     def set_column_characters(self, count: int) -> None:
         width = self.fontMetrics().horizontalAdvance("0" * count) + 14
         self.horizontalHeader().setDefaultSectionSize(width)
+
+    def reveal_row(self, row: int) -> None:
+        across = self.horizontalScrollBar().value()
+        self.scrollTo(self._model.index(row, 0))
+        self.horizontalScrollBar().setValue(across)
 
     def text_at(self, row: int, column: int) -> str:
         return self._model.cell(row, column).text

@@ -17,11 +17,14 @@ def plain_label(text: str = "", is_muted: bool = False, wraps: bool = False) -> 
     return label
 
 
-def rich_label() -> QLabel:
+def rich_label(wraps: bool = False) -> QLabel:
     """For legends. It is cut off rather than keeping its pane from shrinking."""
-    label = plain_label(is_muted=True)
+    label = plain_label(is_muted=True, wraps=wraps)
     label.setTextFormat(Qt.TextFormat.RichText)
     label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+    policy = label.sizePolicy()
+    policy.setHeightForWidth(wraps)
+    label.setSizePolicy(policy)
     return label
 
 
@@ -30,7 +33,7 @@ def coloured(text: str, colour: str) -> str:
 
 
 def key(colour: str, meaning: str, symbol: str = "■") -> str:
-    return f"{coloured(symbol, colour)}&nbsp;{html.escape(meaning)}"
+    return f"{coloured(symbol, colour)}&nbsp;{html.escape(meaning).replace(' ', '&nbsp;')}"
 
 
 def ramp_key(colours: Sequence[str], low: str, high: str) -> str:

@@ -241,3 +241,30 @@ def test_thread_and_block_indices_in_three_dimensions(tmp_path, execute):
         "out"
     ]
     assert sorted(out) == [int("".join(map(str, index))) for index in np.ndindex(4, 3, 2, 2, 3, 5)]
+
+
+@pytest.mark.parametrize(
+    ("odd", "even", "expected"),
+    [
+        (
+            "shfl.sync.idx.b32 %r5, %r7, 2, 31, -1",
+            "shfl.sync.idx.b32 %r5, %i, 3, 31, -1",
+            np.where(LANE % 2, 2, 30),
+        ),
+        (
+            "vote.sync.ballot.b32 %r5, %p1, -1",
+            "vote.sync.ballot.b32 %r5, !%p2, -1",
+            0xAAAAAAAA | 0x55555500,
+        ),
+        ("redux.sync.add.u32 %r5, 1, -1", "redux.sync.add.u32 %r5, %i, -1", 16 + LANE[::2].sum()),
+    ],
+)
+def test_collectives_pair_up_across_branches(tmp_path, execute, odd, even, expected):
+    body = f"""and.b32 %r6, %i, 1; setp.eq.u32 %p1, %r6, 1; setp.lt.u32 %p2, %i, 8;
+    mul.lo.u32 %r7, %i, 10;
+    @%p1 bra ODD; {even}; bra JOIN;
+    ODD: {odd};
+    JOIN: {store("%r5")}"""
+    assert (
+        execute(program_of(tmp_path, body, {"out": words(32)})).buffers["out"] == expected
+    ).all()

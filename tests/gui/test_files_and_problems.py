@@ -67,7 +67,7 @@ def test_an_example_is_saved_elsewhere(window, open_file, settle, choose_file, t
 def test_a_wrong_edit_is_named_and_kept(window, open_file, type_in, launch):
     open_file(launch)
     type_in("block", "<b>lots")
-    assert "launch[1].block[1]: should be an integer, not '<b>lots'" in message(window)
+    assert "launch[0].block[0]: should be an integer, not '<b>lots'" in message(window)
     type_in("grid", "2")
     assert window.panes.launch.fields["block"].text() == "<b>lots"
     type_in("block", "64")
@@ -125,7 +125,7 @@ def test_a_kernel_that_cannot_run_still_shows_its_source_and_graph(window, open_
     ("name", "content", "cause"),
     [
         ("no.ptx", None, "cannot read"),
-        ("a.ptx", b"\x7fELF\0", "binary"),
+        ("a.ptx", b"\x7fELF\2\1\0\0\1", "cubin"),
         ("b.ptx", b".version 8.0", "no kernel"),
     ],
 )

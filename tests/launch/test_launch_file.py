@@ -60,8 +60,8 @@ def test_files_as_people_save_them(load, text):
 @pytest.mark.parametrize(
     ("old", "new", "line", "cause"),
     [
-        ("grid =", "gird =", 16, "launch[1].gird: unknown key; did you mean grid?"),
-        ("grid = [2]\n", "", 14, "launch[1].grid: is missing"),
+        ("grid =", "gird =", 16, "launch[0].gird: unknown key; did you mean grid?"),
+        ("grid = [2]\n", "", 14, "launch[0].grid: is missing"),
         ("[2]", "[2, 0]", 16, "greater than or equal to 1"),
         ("[2]", "[2.5]", 16, "should be an integer, not 2.5"),
         ("[2]", "[60000, 60000]", 16, "limit of 67,108,864 thread blocks"),

@@ -38,10 +38,6 @@ class Heat:
             lines[line] += value
         return lines
 
-    @cached_property
-    def most_on_a_line(self) -> int:
-        return max(self.by_line.values(), default=0)
-
     def describe(self, line: int) -> str:
         """All that was measured on a line."""
         timing = self.timing

@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
@@ -53,7 +54,7 @@ def draw_footprint(chart: FootprintChart, width_in: float) -> Figure:
         many = f"a figure holds {MAX_PANELS} footprints, and this launch has {len(chart.panels)}"
         raise GuruError(many if chart.panels else "the launch touches no global memory")
     row_in = min(0.55 + 0.16 * width_in, 1.7)
-    figure = _figure(chart.title, width_in, 0.3 + row_in * len(chart.panels))
+    figure = _figure(chart.title, width_in, 0.5 + row_in * len(chart.panels))
     ratios = [max(width_in - row_in - 0.6, 1), row_in - 0.45]
     grid = figure.subplots(len(chart.panels), 2, width_ratios=ratios, squeeze=False)
     painters: dict[Axes, Painter] = {}
@@ -68,9 +69,15 @@ def draw_footprint(chart: FootprintChart, width_in: float) -> Figure:
         shape.set_xlabel("element" if panel.is_folded else "column", labelpad=1)
         shape.xaxis.set_major_locator(MaxNLocator(2, integer=True))
         _number_rows(shape, 0, rows)
-        shape.spines[:].set(position=("outward", 1.5), color="0.6")
+        for axes in (addresses, shape):
+            axes.spines[:].set(position=("outward", 1.5), color="0.6")
         painters[addresses] = panel.paint_addresses
         painters[shape] = partial(panel.paint_shape, chart.selected)
+    keys = [
+        Line2D([], [], color="black", lw=0.6, ls=":", label=f"thread block {chart.selected}"),
+        Patch(color="0.75", label="paler: touched in part"),
+    ]
+    figure.legend(handles=keys, loc="outside lower center", ncols=2)
     grid[0, 1].set_title(f"thread block {describe_index(chart.selected, chart.grid)}", loc="right")
     _fill(figure, painters, RASTER_DPI // 2)  # so that a thin diagonal still prints
     return figure
@@ -82,8 +89,10 @@ def draw_timeline(chart: TimelineChart, width_in: float) -> Figure:
     figure = _figure(chart.title, width_in, sum(heights) + 0.27 * len(heights) + 0.7)
     top, *lower = figure.subplots(len(heights), sharex=True, height_ratios=heights)
     top.set(xlim=chart.cycles or (0, max(chart.timeline.cycles, 1)), ylabel=blocks.group.name)
-    first, beyond = chart.units or (0, blocks.group.count)
+    first, beyond = chart.units or (0, blocks.lanes_in_use)
     _number_rows(top, first, beyond, ticks=8)
+    if beyond - first < blocks.group.count:
+        top.set_ylabel(f"{blocks.group.name} ({beyond - first:.0f} of {blocks.group.count})")
     for start, end in blocks.launch_costs():
         top.axvspan(start, end, color="0.92", lw=0, zorder=0)
     last = chart.timeline.launches[0].tasks.size - 1
@@ -99,7 +108,8 @@ def draw_timeline(chart: TimelineChart, width_in: float) -> Figure:
     painters: dict[Axes, Painter] = {top: blocks.paint}
     for band, axes in zip(bands, lower, strict=True):
         axes.set_ylabel(band.group.name)
-        _number_rows(axes, 0, band.group.count, ticks=2)
+        is_private = band.group.count == blocks.group.count
+        _number_rows(axes, *((first, beyond) if is_private else (0, band.group.count)), 2)
         keys = [
             Patch(color=c, label=name) for c, name in zip(band.colours, band.series, strict=True)
         ]

@@ -34,9 +34,9 @@ def summary_rows(timing: LaunchTiming) -> list[tuple[str, str]]:
         ("Time", f"{timing.time_us:,.2f} µs, {timing.cycles:,} cycles at {gpu.clock_mhz:g} MHz"),
         ("Warp instructions", f"{timing.warp_instructions:,}, with {lanes} of lanes active"),
         ("Issue slots used", _share(counters["issue_cycles"], slots)),
+        ("Occupancy", f"{achieved} on average, of {held.fraction:.0%} at most"),
         (
-            "Occupancy",
-            f"{achieved} on average; at most {held.fraction:.0%}, or "
+            f"Each {unit.name} holds",
             f"{plural(held.thread_blocks, 'thread block')}, limited by {held.limiter}",
         ),
         ("Registers", f"{held.registers} a thread{estimated}"),
@@ -54,7 +54,7 @@ def summary_rows(timing: LaunchTiming) -> list[tuple[str, str]]:
         read, written = (counters[f"{cache.key}_{way}_sectors"] for way in ("read", "write"))
         hits = _share(counters[f"{cache.key}_read_hit_sectors"], read)
         moved = (bytes_text(sectors * SECTOR_BYTES) for sectors in (read, written))
-        rows.append((cache.name, "{} read, {} written; read hit rate ".format(*moved) + hits))
+        rows.append((cache.name, "{} read ({hits} hits), {} written".format(*moved, hits=hits)))
     read, written = counters["dram_read_bytes"], counters["dram_write_bytes"]
     peak = _share(read + written, gpu.dram.bandwidth_gb_s * 1000 * timing.time_us)
     rows.append(("DRAM", f"{bytes_text(read)} read, {bytes_text(written)} written; {peak} of peak"))

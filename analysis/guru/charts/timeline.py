@@ -13,6 +13,7 @@ from guru.charts import colours
 from guru.charts.raster import Raster, Viewport
 from guru.trace.timeline import Group, Timeline
 
+_FEWEST_LANES = 8
 _GAP_FROM_PIXELS = 3  # bars that are smaller than this touch their neighbours
 
 
@@ -47,6 +48,9 @@ class BlockBand:
         self._tasks = np.append(-1, started[order])
         shades = np.concatenate([np.linspace(0, 1, x.tasks.size) for x in timeline.launches])
         self._shades = np.append((shades * 255).astype(np.int16), 256)  # the last for no task
+        busiest = int(tasks["unit"].max()) + 1
+        self.lanes_in_use = min(max(busiest, _FEWEST_LANES), self.group.count)
+        self.layout = self.rows_per_lane, self.lanes_in_use
 
     def _tasks_at(self, rows: ArrayLike, cycles: ArrayLike) -> NDArray[np.int64]:
         inside = np.clip(np.floor(cycles), -1, self.timeline.cycles).astype(np.int64)

@@ -26,14 +26,15 @@ def _plain_cfg(file: Path, kernel: str | None, launch: int) -> "CfgChart":
     from guru.charts.cfg import cfg_chart
     from guru.flow.cfg import ControlFlowGraph
     from guru.launch.file import LaunchFile, is_toml
+    from guru.ptx.names import bare_name
 
     if kernel is None and is_toml(file):
-        launches = LaunchFile.read(file).spec.launch
+        launches = [spec for _, spec in LaunchFile.read(file).spec.launches]
         if not 0 <= launch < len(launches):
             raise GuruError(f"there is no launch {launch}", file)
         kernel = launches[launch].kernel
     function = read_module(file).kernel(kernel)
-    return cfg_chart(ControlFlowGraph(function)).with_heat(None, function.name)
+    return cfg_chart(ControlFlowGraph(function)).with_heat(None, bare_name(function.name))
 
 
 def export(

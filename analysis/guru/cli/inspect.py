@@ -22,11 +22,13 @@ def read_module(file: Path) -> "Module":
 
 def _describe(module: "Module", name: str) -> dict[str, Any]:
     from guru.execute.linking import Linkage
+    from guru.ptx.names import demangled
 
     linkage = Linkage(module, module.kernel(name))
     kernel, cfg = linkage.kernel, linkage.functions[name].cfg
     return {
         "name": name,
+        "demangled": demangled(name),
         "line": kernel.line,
         "params": [
             {"name": p.name, "type": p.type_text, "size_bytes": p.size_bytes} for p in kernel.params
@@ -42,7 +44,7 @@ def _describe(module: "Module", name: str) -> dict[str, Any]:
 def _print(file: Path, kernels: list[dict[str, Any]]) -> None:
     print_table(
         (
-            (k["name"], k["instructions"], k["basic_blocks"], k["loops"], types)
+            (k["demangled"], k["instructions"], k["basic_blocks"], k["loops"], types)
             for k in kernels
             for types in [", ".join(param["type"] for param in k["params"])]
         ),

@@ -12,7 +12,9 @@ from guru.errors import GuruError
 if TYPE_CHECKING:
     from guru.program import Program
 
-File = Annotated[Path, typer.Argument(metavar="FILE", help="A launch file (.toml) or a PTX file.")]
+File = Annotated[
+    Path, typer.Argument(metavar="FILE", help="A launch file (.toml), PTX or CUDA (.cu).")
+]
 Kernel = Annotated[str | None, typer.Option(metavar="NAME", help="Only this kernel.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
 Save = Annotated[

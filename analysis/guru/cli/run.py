@@ -23,8 +23,8 @@ def run(
         return
     print_if_guessed(program.launch_file)
     print_output(result.output)
-    keys = ("kernel", "grid", "block", "warp_instructions", "thread_instructions")
+    keys = ("grid", "block", "warp_instructions", "thread_instructions")
     print_table(
-        ([launch[key] for key in keys] for launch in result.to_dict()["launches"]),
+        ([x.launch.name, *map(x.to_dict().get, keys)] for x in result.launches),
         ("Kernel", "Grid", "Thread block", ">Warp instructions", ">Thread instructions"),
     )

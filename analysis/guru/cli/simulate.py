@@ -18,7 +18,7 @@ def _print(result: "TimedResult") -> None:
     numbered = list(enumerate(result.launches))
     if len(numbered) > 1:
         rows = [
-            (str(n), x.launch.spec.kernel, x.warp_instructions, x.cycles, f"{x.time_us:,.2f}")
+            (str(n), x.launch.name, x.warp_instructions, x.cycles, f"{x.time_us:,.2f}")
             for n, x in numbered
         ]
         total = sum(timing.warp_instructions for timing in result.launches)
@@ -27,7 +27,7 @@ def _print(result: "TimedResult") -> None:
     longest = sorted(numbered, key=lambda pair: -pair[1].cycles)[:_DETAILED_LAUNCHES]
     for number, timing in sorted(longest, key=lambda pair: pair[0]):
         prefix = f"Launch {number}: " * (len(numbered) > 1)
-        title = f"{prefix}{timing.launch.spec.kernel} on {result.gpu.name}"
+        title = f"{prefix}{timing.launch.name} on {result.gpu.name}"
         print_table(summary_rows(timing), title=title)
         print_table(
             ((name, f"{share:.1%}", STALL_MEANINGS[name]) for name, share in stall_shares(timing)),

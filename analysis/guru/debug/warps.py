@@ -6,6 +6,7 @@ from typing import Any, final
 import numpy as np
 from numpy.typing import NDArray
 
+from guru.execute.isa.expansion import is_scratch
 from guru.execute.isa.table import dtype_of
 from guru.execute.lowering import Code, LoweredFunction
 from guru.execute.state import LANES, Place, Warp
@@ -95,8 +96,13 @@ def _read(
     return row.astype(f"u{register.type.bytes}").view(dtype_of(function.value_types[register]))
 
 
+def _natural_order(register: Register) -> tuple[str, int, str]:
+    stem = register.name.rstrip("0123456789")
+    return stem, len(register.name), register.name
+
+
 def registers_of(simulation: Simulation, id: WarpId) -> list[RegisterValues]:
-    """The live registers of the function that the warp is in, in the order of their first use."""
+    """The live registers of the function that the warp is in, in the order of their names."""
     slot = simulation.slot_of(id)
     name = warp_state(simulation, id).function
     if slot is None or name is None:
@@ -111,6 +117,6 @@ def registers_of(simulation: Simulation, id: WarpId) -> list[RegisterValues]:
                 live[register] = live.get(register, False) | (pcs == pc)
     return [
         RegisterValues(r.name, function.value_types[r], _read(code, function, r, memory), live[r])
-        for r in function.value_types
-        if r in live
+        for r in sorted(live, key=_natural_order)
+        if not is_scratch(r)
     ]

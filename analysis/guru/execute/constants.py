@@ -12,6 +12,9 @@ from guru.ptx.types import TYPES, Type
 
 # A cooperative launch finds the state of its grid-wide barrier through %envreg1 and %envreg2.
 GRID_WORKSPACE = Variable("the grid's barrier", "global", TYPES["b32"], 0, (4,), align=8)
+# The shared memory that the system keeps for itself. Cooperative groups have their scratch there.
+RESERVED_SHARED = Variable("reserved shared memory", "shared", TYPES["b8"], 0, (1024,), align=16)
+_RESERVED_OFFSETS = {"begin": 0, "0": 0, "1": 64, "end": 1024, "cap": 1024}
 
 
 def _specials() -> dict[str, Atom]:
@@ -38,6 +41,10 @@ def _specials() -> dict[str, Atom]:
         **found,
         **{f"%envreg{n}": zero for n in range(32)},
         "%envreg2": AddressOf(GRID_WORKSPACE),
+        **{
+            f"%reserved_smem_offset_{name}": AddressOf(RESERVED_SHARED, at)
+            for name, at in _RESERVED_OFFSETS.items()
+        },
     }
 
 

@@ -117,9 +117,14 @@ class _Decoder:
         return AddressOf(variable, offset)
 
     def _fitting(self, register: Register, type: Type) -> Register:
-        """A register may be wider than its use (PTX ISA, "Operand Size Exceeding ...")."""
+        """Only loads, stores and conversions take a register that is wider than their type."""
         own = register.type
-        if (own.kind == "predicate") != (type.kind == "predicate") or own.bits < type.bits:
+        instruction = self.decoded.instruction
+        may_be_wider = instruction.opcode in ("ld", "ldu", "st", "cvt") or not instruction.line
+        widest = 64 if may_be_wider or type.bits < 16 else type.bits
+        if (own.kind == "predicate") != (
+            type.kind == "predicate"
+        ) or not type.bits <= own.bits <= widest:
             raise Unsupported(f"needs a .{type} where {register.name} is a .{own}")
         return register
 

@@ -68,15 +68,15 @@ class Memory:
         self.areas: list[Area] = []
         self.output = bytearray()  # of printf
         self.is_output_cut = False
-        self._variables = {variable: data.copy() for variable, data in plan.variables.items()}
-        for variable, data in self._variables.items():
+        self.variables = {variable: data.copy() for variable, data in plan.variables.items()}
+        for variable, data in self.variables.items():
             space = Space[variable.space.upper()]
             start = plan.data.addresses[variable] + CONST_WINDOW * (space == Space.CONST)
             self.areas.append(Area(variable.name, space, start, data.size, data.ctypes.data))
         for name, buffer in plan.buffers.items():
             data = aligned_bytes(buffer.size_bytes)
             self.buffers[name] = data.view(buffer.dtype).reshape(buffer.shape)
-            self.buffers[name][...] = buffer.initial
+            self.buffers[name][...] = plan.pointers.get(name, buffer.initial)
             start = plan.addresses[name]
             self.areas.append(Area(name, Space.GLOBAL, start, data.size, data.ctypes.data))
 
@@ -107,10 +107,11 @@ class Execution:
     ) -> None:
         self.plan, self.launch, self.memory = plan, launch, memory
         code, spec, warps = launch.code, launch.spec, launch.warps_per_block
+        tables = launch.tables
         if slots * state_bytes_per_block(launch) > MAX_STATE_BYTES:
             cause = f"its resident threads need more than {MAX_STATE_BYTES >> 30} GiB of state"
             raise plan.launch_file.error(("launch", launch.index), cause)
-        self.operations = code.operations.copy()
+        self.operations = tables.operations.copy()
         constants = self._constants()
         self.areas = sorted(memory.areas + self._own_areas(constants), key=lambda a: a.start)
         regions = self._regions()
@@ -119,15 +120,15 @@ class Execution:
         self.machine = Machine(
             accesses=Table.of(Access, MAX_ACCESSES),
             code=self.operations,
-            parts=code.parts.copy(),
+            parts=tables.parts.copy(),
             clock_mhz=1000,
             is_printing=not memory.is_output_cut,
             regions=regions,
             region_count=len(regions.array),
-            routines=code.routines,
-            routine_count=len(code.routines.array),
-            transfers=code.transfers,
-            branch_targets=code.branch_targets,
+            routines=tables.routines,
+            routine_count=len(tables.routines.array),
+            transfers=tables.transfers,
+            branch_targets=tables.branch_targets,
             entry=code.entry,
             constants=constants,
             numbers=self._thread_numbers(),
@@ -180,8 +181,12 @@ class Execution:
     def _own_areas(self, constants: Table[LaunchConstants]) -> list[Area]:
         code = self.launch.code
         parameters = address_of(constants[1])
-        shared = [(v.name, offset, v.size_bytes) for v, offset in code.shared.items()]
-        shared.append(("dynamic", code.dynamic_shared_offset, self.launch.spec.shared_bytes))
+        layout = code.shared
+        shared = [
+            (v.name, layout.addresses[v], at, v.size_bytes) for v, at in layout.offsets.items()
+        ]
+        dynamic = layout.dynamic_address, layout.dynamic_offset, self.launch.spec.shared_bytes
+        shared.append(("dynamic shared memory", *dynamic))
         return [
             Area("local memory", Space.LOCAL, LOCAL_WINDOW, code.stack_bytes, 0),
             *(
@@ -189,8 +194,14 @@ class Execution:
                 for v, at in code.parameters.items()
             ),
             *(
-                Area(name, Space.SHARED, SHARED_WINDOW + at, size, ThreadBlock.dtype.itemsize + at)
-                for name, at, size in shared
+                Area(
+                    name,
+                    Space.SHARED,
+                    SHARED_WINDOW + address,
+                    size,
+                    ThreadBlock.dtype.itemsize + at,
+                )
+                for name, address, at, size in shared
             ),
         ]
 

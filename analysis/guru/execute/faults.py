@@ -5,6 +5,7 @@ from guru.execute.addresses import WINDOW_BYTES, WINDOWS
 from guru.execute.device import Execution
 from guru.execute.state import LANES, Kind, Space, Stop
 from guru.launch.schema import describe_index
+from guru.ptx.names import bare_name
 
 
 def describe_address(execution: Execution, address: int, space: Space) -> str:
@@ -26,9 +27,7 @@ def describe_address(execution: Execution, address: int, space: Space) -> str:
     offset = address - area.start
     if space == Space.LOCAL:
         return text
-    name = (
-        "dynamic shared memory" if area.name == "dynamic" and space == Space.SHARED else area.name
-    )
+    name = bare_name(area.name)
     if offset < 0:
         return f"{text}, {-offset:,} bytes before the start of {name}"
     return f"{text}, byte {offset:,} of {name}, which has {area.size_bytes:,}"
@@ -64,8 +63,11 @@ def fault_of(execution: Execution, cause: str = "", lane: int | None = None) -> 
     block, warp = execution.warp_at(fault.warp)
     thread = warp.index * LANES + (fault.lane if lane is None else lane)
     instruction = launch.code.origins[fault.pc].decoded.instruction
+    function = launch.code.origins[fault.pc].function.source.function
+    source = execution.plan.module.source_map(function.name)[instruction.line]
+    place = f" at {source}" if source else ""
     error = KernelFault(
-        f"{cause or _cause(execution)}: `{instruction.text[:160]}` in {launch.spec.kernel}, "
+        f"{cause or _cause(execution)}: `{instruction.text[:160]}` in {launch.name}{place}, "
         f"thread block {describe_index(block.index, launch.spec.grid)}, "
         f"thread {describe_index(thread, launch.spec.block)}",
         execution.plan.module.path,
@@ -73,4 +75,5 @@ def fault_of(execution: Execution, cause: str = "", lane: int | None = None) -> 
     )
     error.launch = execution.plan.launches.index(launch)
     error.thread_block, error.thread = block.index, thread
+    error.address = fault.value if execution.machine.stop == Stop.OUT_OF_BOUNDS else None
     return error

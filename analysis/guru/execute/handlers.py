@@ -8,7 +8,7 @@ compile, and is compiled when a kernel first needs it.
 import itertools
 import threading
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from llvmlite import ir
@@ -16,7 +16,7 @@ from llvmlite import ir
 from guru.execute.isa.table import Context, Form, dtype_of
 from guru.execute.state import ALL_LANES, LANES, Kind, Place, Warp
 from guru.native import jit
-from guru.native.lanes import Lanes, Row, each_lane
+from guru.native.lanes import Lanes, Row, each_lane, where
 from guru.ptx.types import Type
 
 Places = tuple[tuple[Type, tuple[Place, ...]], ...]
@@ -117,7 +117,15 @@ class _Writer:
 
     def _compute(self) -> None:
         assert self.op.definition.meaning
-        results = self.op.definition.meaning(self.op, *self._read())
+        op, inputs = self.op, self._read()
+        if op.definition.kind == Kind.COLLECTIVE:  # other lanes may be at another instruction
+            offered = (op.warp + Warp.offset_of("offered")).load(np.int64, LANES)
+            raw = offered.astype(
+                bool if inputs[0].dtype == bool else f"u{inputs[0].dtype.itemsize}"
+            )
+            inputs[0] = where(op.active.unpack(LANES), inputs[0], raw.view(inputs[0].dtype))
+            op = replace(op, active=op.active | (op.warp + Warp.offset_of("visitors")).load("u4"))
+        results = self.op.definition.meaning(op, *inputs)
         self._write([results] if isinstance(results, Lanes) else results)
 
     def _move(self, address: Lanes, lane: Lanes | None) -> None:

@@ -1,17 +1,23 @@
 """A launch file bound to its module: all that a run needs, checked before any of it starts."""
 
-from dataclasses import dataclass
+import functools
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from guru.errors import GuruError
 from guru.execute.addresses import ADDRESS_BITS, align_up
+from guru.execute.encoding import Tables
 from guru.execute.linking import Linkage
 from guru.execute.lowering import Code
 from guru.execute.variables import ModuleData
-from guru.launch.arguments import encode_arguments
+from guru.launch.arguments import encode_arguments, encode_pointers, encode_variables
 from guru.launch.buffers import Buffer
 from guru.launch.file import LaunchFile
 from guru.launch.schema import LaunchSpec
+from guru.launch.values import Encoder
 from guru.ptx.module import Module
+from guru.ptx.names import bare_name
 
 MAX_SHARED_BYTES = 256 << 10
 DEFAULT_ENDLESS_AFTER = 500_000_000
@@ -23,41 +29,65 @@ class Launch:
     index: int  # in the launch file
     spec: LaunchSpec
     code: Code
+    tables: Tables
     parameters: bytes
+
+    @property
+    def name(self) -> str:
+        """Of the kernel, as its author wrote it."""
+        return bare_name(self.code.kernel.name)
 
     @property
     def shared_bytes(self) -> int:
         if self.spec.shared_bytes:
-            return self.code.dynamic_shared_offset + self.spec.shared_bytes
-        return self.code.static_shared_bytes
+            return self.code.shared.dynamic_offset + self.spec.shared_bytes
+        return self.code.shared.static_bytes
 
     @property
     def warps_per_block(self) -> int:
         return -(-self.spec.threads_per_block // 32)
 
 
+class Kernels:
+    """A module's lowered kernels, each lowered once however many plans use it."""
+
+    def __init__(self, module: Module) -> None:
+        self.module, self.data = module, ModuleData(module)
+        self.linkage = functools.cache(lambda name: Linkage(module, module.kernel(name)))
+        self._lowered: dict[str, tuple[Code, Tables]] = {}
+
+    def __getitem__(self, name: str) -> tuple[Code, Tables]:
+        name = self.module.real_name(name)
+        if name not in self._lowered:
+            code = Code(self.linkage(name), self.data)
+            self._lowered[name] = code, Tables(code)
+        return self._lowered[name]
+
+
 class Plan:
     def __init__(
         self,
-        module: Module,
+        kernels: Kernels,
         launch_file: LaunchFile,
         buffers: dict[str, Buffer],
         only_kernel: str | None = None,
     ) -> None:
-        self.module, self.launch_file, self.buffers = module, launch_file, buffers
-        self.data = ModuleData(module)
+        self.module = module = kernels.module
+        self.launch_file, self.buffers, self.data = launch_file, buffers, kernels.data
         chosen = [
-            (index, spec)
+            (index, spec, *kernels[spec.kernel])
             for index, spec in enumerate(launch_file.spec.launch)
-            if only_kernel in (None, spec.kernel)
+            if only_kernel in (None, module.real_name(spec.kernel))
         ]
-        codes: dict[str, Code] = {}
-        for _, spec in chosen:
-            if spec.kernel not in codes:
-                codes[spec.kernel] = Code(Linkage(module, module.kernel(spec.kernel)), self.data)
         self.variables = {v: self.data.initial_bytes(v) for v in list(self.data.addresses)}
         self.addresses = self._place_buffers()
-        self.launches = [self._bind(index, spec, codes[spec.kernel]) for index, spec in chosen]
+        self._encoder = Encoder(buffers, self.addresses, module.address_bits)
+        self.pointers = encode_pointers(launch_file, self._encoder)
+        for variable, data in encode_variables(launch_file, module, self._encoder).items():
+            if variable in self.variables:  # else no kernel here uses it
+                self.variables[variable][: len(data)] = np.frombuffer(data, np.uint8)
+        bound = [self._bind(*launch) for launch in chosen]
+        self.launches = [replace(launch) for launch in bound for _ in range(launch.spec.repeat)]
 
     def launch(self, index: int) -> Launch:
         if not 0 <= index < len(self.launches):
@@ -79,12 +109,12 @@ class Plan:
             start = addresses[name] + buffer.size_bytes
         return addresses
 
-    def _bind(self, index: int, spec: LaunchSpec, code: Code) -> Launch:
+    def _bind(self, index: int, spec: LaunchSpec, code: Code, tables: Tables) -> Launch:
         parameters = bytearray(code.parameter_bytes)
-        arguments = encode_arguments(self.launch_file, index, code.kernel, self.addresses)
+        arguments = encode_arguments(self.launch_file, index, code.kernel, self._encoder)
         for offset, argument in zip(code.parameters.values(), arguments, strict=True):
             parameters[offset : offset + len(argument)] = argument
-        launch = Launch(index, spec, code, bytes(parameters))
+        launch = Launch(index, spec, code, tables, bytes(parameters))
         if launch.shared_bytes > MAX_SHARED_BYTES:
             cause = (
                 f"a thread block needs {launch.shared_bytes:,} bytes of shared memory, "

@@ -15,7 +15,7 @@ from guru.execute.system_calls import attend_to
 
 Progress = Callable[[float], None]  # told the fraction done; it may raise, to cancel
 
-SLICE_INSTRUCTIONS = 1_000_000  # between two reports of progress
+SLICE_INSTRUCTIONS = 250_000  # between two reports of progress
 RESIDENT_WARPS = 16384  # more than any GPU holds, for thread blocks that wait for each other
 
 

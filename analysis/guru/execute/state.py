@@ -105,7 +105,7 @@ class Operation(Record, multiple_of=64):
     next_spin: I32  # likewise, for not taking it
 
     first: Source  # an address, member mask, barrier, function pointer or index into a table
-    second: Source  # the number of threads that a barrier waits for; 0 for all
+    second: Source  # the threads that a barrier waits for (0 for all), or a collective's value
 
     space: U8
     size_bytes: I32
@@ -117,10 +117,10 @@ class Operation(Record, multiple_of=64):
     window: I64
 
     parts: Range  # in `Machine.parts`; one of kind `BRANCH` skips to `target` if no lane passes
-    meets_anywhere: Flag  # `bar.warp.sync`, which exchanges no values
+    meeting: I32  # collectives of one form may pair up from different places; 0 if this cannot
     prints: Flag
     arrives_only: Flag
-    votes: I32  # the predicate that a barrier reduces
+    votes: I32  # the predicate that a barrier or a vote reduces
     votes_flip: U32
 
     frame_bytes: I32  # of the function that the instruction is in
@@ -180,6 +180,7 @@ class Warp(Record):
 
     lane_pc: Annotated[Table[I32], LANES]
     frame: Annotated[Table[U32], LANES]
+    offered: Annotated[Table[I64], LANES]  # the values of the `visitors`
 
     ctaid_x: I64
     ctaid_y: I64
@@ -196,7 +197,8 @@ class Warp(Record):
     votes: I64  # those of them whose predicate was true
     stuck_at: I64  # the value of `executed` for which `stuck` holds
     stuck: U32  # lanes that found their partners missing at a collective
-    excused: U32  # lanes whose partners have already met them at another `bar.warp.sync`
+    excused: U32  # lanes whose collective was carried out when their partners reached another
+    visitors: U32  # during such a meeting, the lanes of all its places
     blocked: U32  # lanes at a barrier
     yielded: U32  # lanes that let the others go first
     spin: I32

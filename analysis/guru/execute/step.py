@@ -2,9 +2,10 @@
 
 from guru.execute.blocks import exit_lanes, wait_at_barrier
 from guru.execute.calls import enter, leave
+from guru.execute.collectives import gather
 from guru.execute.memory import access_memory
 from guru.execute.state import Kind, Machine, Operation, Stop, Warp
-from guru.execute.warps import branch, branch_by_table, fail, gather, go_to, predicate
+from guru.execute.warps import branch, branch_by_table, fail, go_to, predicate
 from guru.native.functions import call, count_bits, lowest_bit, native
 
 
@@ -49,6 +50,9 @@ def _control(machine: Machine, warp: Warp, operation: Operation, lanes: int) -> 
     elif kind == Kind.SYSTEM_CALL:
         if lanes and (machine.is_printing or not operation.prints):
             fail(machine, warp, Stop.SYSTEM_CALL, lowest_bit(lanes), lanes)
+        go_to(warp, operation.next)
+    elif lanes & warp.excused:
+        warp.excused &= ~lanes
         go_to(warp, operation.next)
     elif operation.parts.stop:
         _run_parts(machine, warp, operation, lanes)

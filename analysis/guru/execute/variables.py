@@ -23,6 +23,8 @@ from guru.ptx.module import Module
 from guru.ptx.syntax import Applied, Name, Offset, Operand, Real, Variable, Vector
 
 VARIABLE_GAP_BYTES = 4096
+_SHARED_GAP_BYTES = 1024
+_ALL_SHARED_GAPS_BYTES = 24 << 10  # a `wgmma` descriptor reaches only 256 KiB
 MAX_VARIABLE_BYTES = 1 << 31
 
 
@@ -106,3 +108,20 @@ def _elements(
         raise Unsupported("does not fit its shape")
     for row, item in enumerate(initializer.items):
         yield from _elements(item, shape[1:], first * shape[0] + row)
+
+
+class SharedLayout:
+    """A kernel's shared variables are stored packed. Their addresses leave gaps between them, which
+    keep their banks and alignment, so that running off one does not land in the next."""
+
+    def __init__(self, variables: list[Variable]) -> None:
+        self.dynamic = [v for v in variables if "extern" in v.qualifiers or v.size_bytes == 0]
+        self.offsets, self.static_bytes = pack(v for v in variables if v not in self.dynamic)
+        self.dynamic_offset = align_up(
+            self.static_bytes, max([16, *(v.align for v in self.dynamic)])
+        )
+        gap = max([_SHARED_GAP_BYTES, *(variable.align for variable in variables)])
+        gap *= gap * len(self.offsets) <= _ALL_SHARED_GAPS_BYTES
+        self.dynamic_address = self.dynamic_offset + gap * len(self.offsets)
+        self.addresses = {v: at + n * gap for n, (v, at) in enumerate(self.offsets.items())}
+        self.addresses |= dict.fromkeys(self.dynamic, self.dynamic_address)

@@ -6,7 +6,6 @@ a lock that is held in the same warp is released.
 """
 
 from guru.execute.state import (
-    ALL_LANES,
     LANES,
     NOWHERE,
     PATIENCE,
@@ -169,36 +168,3 @@ def branch_by_table(machine: Machine, warp: Warp, operation: Operation, lanes: i
         lanes &= lanes - 1
     park(warp, warp.active, operation.next)
     regroup(warp)
-
-
-@native
-def gather(machine: Machine, warp: Warp, operation: Operation) -> bool:
-    """Before a collective: make active those lanes whose partners are all here, if any are."""
-    runnable = warp.alive & ~warp.blocked
-    here = warp.active | lanes_equal_to(warp.lane_pc, warp.pc) & runnable
-    # Lanes may meet at different `bar.warp.sync` instructions, since those exchange no values.
-    elsewhere = 0
-    for lane in range(LANES):
-        if (runnable & ~here & ~warp.excused) >> lane & 1 and operation.meets_anywhere:
-            elsewhere |= machine.code[warp.lane_pc[lane]].meets_anywhere << lane
-    taking_part = here & predicate(warp, operation.guard, operation.guard_flip)
-    ready = here & (~taking_part | warp.excused)
-    for lane in range(LANES):
-        members = value_of(operation.first, warp, lane) & ALL_LANES & warp.alive
-        if (here & ~ready) >> lane & 1 and members & ~(here | elsewhere) == 0:
-            ready |= 1 << lane
-            warp.excused |= members & elsewhere
-    warp.excused &= ~ready
-    warp.active = here
-    park(warp, here & ~ready, warp.pc)
-    if ready:
-        warp.yielded = warp.yielded & ~ready | here & ~ready
-        warp.join_pc = 0  # regroup once the instruction is done
-        return True
-    warp.stuck = here | (warp.stuck if warp.stuck_at == warp.executed else 0)
-    warp.stuck_at = warp.executed
-    if warp.stuck == runnable:
-        fail(machine, warp, Stop.DEADLOCK, lowest_bit(here), 0)
-    give_way(warp, here)
-    regroup(warp)
-    return False

@@ -1,56 +1,166 @@
-"""A first launch for a bare kernel, from how it uses its parameters and its thread indices."""
+"""Guesses a launch, tries it, and mends what the trial shows to be wrong."""
 
-from typing import Any
+import contextlib
+import math
+from collections.abc import Iterator
 
+from guru.errors import GuruError, KernelFault
+from guru.execute.addresses import SHARED_WINDOW, WINDOW_BYTES
+from guru.execute.linking import Linkage
+from guru.execute.plan import Kernels, Plan
+from guru.execute.run import Progress
+from guru.guess.draft import Draft, is_matrix
+from guru.guess.flows import Flows
+from guru.launch.buffers import describe_buffers
 from guru.launch.file import LaunchFile
-from guru.ptx.module import Module
-from guru.ptx.syntax import Address, Function, Name, Operand, Variable, leaves
+from guru.launch.schema import coordinates
+from guru.locality.footprints import Locality, Recorder
 
-_SIDE = 128
-_DTYPES = {"f": "float", "s": "int", "u": "uint", "b": "uint"}
-_KEEP_A_POINTER = ("mov", "cvta", "add", "sub", "selp", "mad", "cvt")
-
-
-def _pointers(kernel: Function) -> dict[Variable, str]:
-    """The parameters that end up in addresses, each with the dtype that is accessed."""
-    sources: dict[Operand, set[Variable]] = {}
-    found: dict[Variable, str] = {}
-    for instruction in kernel.instructions * 2:  # twice, for pointers that a loop advances
-        operands = instruction.operands
-        address = next((x.base for x in operands if isinstance(x, Address)), None)
-        if isinstance(address, Variable) and address in kernel.params:
-            sources[operands[0]] = {address}
-        elif address in sources and (type := instruction.modifiers[-1])[1:].isdigit():
-            for parameter in sources[address]:
-                found.setdefault(parameter, _DTYPES.get(type[0], "uint") + type[1:])
-        elif instruction.opcode in _KEEP_A_POINTER and operands:
-            inputs = operands[-1:] if instruction.opcode == "mad" else operands[1:]
-            for leaf in leaves(*inputs):
-                sources.setdefault(operands[0], set()).update(sources.get(leaf, ()))
-    return found
+BUDGET_INSTRUCTIONS = 3_000_000  # about what is simulated in a second
+_TRIALS = 60
+_LARGEST_BUFFER_BYTES = 64 << 20
+_LARGEST_SHARED_BYTES = 96 << 10
+_VECTOR_SIZES = (1 << 16, 1 << 12, 256, 32, 4, 1)
+_MATRIX_SIZES = (256, 128, 64, 16, 4, 1)
 
 
-def guess_launch(module: Module, kernel_name: str | None) -> LaunchFile:
-    kernel = module.kernel(kernel_name)
-    names = {
-        x.text for i in kernel.instructions for x in leaves(*i.operands) if isinstance(x, Name)
-    }
-    is_flat = not names & {"%tid.y", "%ctaid.y"}
-    block = list(kernel.directives.get("reqntid", (_SIDE,) if is_flat else (16, 16)))
-    pointers = _pointers(kernel)
-    buffers: dict[str, Any] = {}
-    args: list[Any] = []
-    for index, parameter in enumerate(kernel.params):
-        if parameter in pointers and parameter.size_bytes * 8 == module.address_bits:
-            args.append(f"arg{index}")
-            buffers[args[-1]] = {"dtype": pointers[parameter], "shape": [4 * _SIDE, _SIDE]}
-        else:
-            args.append(1.0 if parameter.type.kind == "float" else _SIDE)
-    launch = {
-        "kernel": kernel.name,
-        "grid": [1] if is_flat else [4, 4],
-        "block": block,
-        "args": args,
-    }
-    table = {"ptx": module.path.name, "buffers": buffers, "launch": [launch]}
-    return LaunchFile.of(table, module.path.parent, is_guessed=True)
+class _TooLong(Exception):
+    pass
+
+
+def _launch_file(draft: Draft) -> LaunchFile:
+    return LaunchFile.of(draft.table(), draft.linkage.module.file.parent, is_guessed=True)
+
+
+class _Search:
+    def __init__(self, kernels: Kernels, progress: Progress | None) -> None:
+        self._kernels, self._progress = kernels, progress
+        self.trials = 0
+
+    def _plan(self, draft: Draft) -> Plan:
+        launch_file = _launch_file(draft)
+        return Plan(self._kernels, launch_file, describe_buffers(launch_file))
+
+    def _try(self, plan: Plan) -> Locality:
+        self.trials += 1
+        recorder = Recorder(plan, 0)
+
+        def watch(_: float) -> None:
+            if self._progress:
+                self._progress(self.trials / _TRIALS)
+            if recorder.executed > BUDGET_INSTRUCTIONS:
+                raise _TooLong
+
+        return recorder.record(watch, 2 * BUDGET_INSTRUCTIONS)
+
+    def settle(self, draft: Draft) -> Locality | None:
+        """Mend the draft until it runs, if that can be done."""
+        while self.trials < _TRIALS:
+            plan = self._plan(draft)
+            try:
+                return self._try(plan)
+            except KernelFault as fault:
+                if not (_make_room(draft, plan, fault) or _stop_before(draft, fault.thread_block)):
+                    break
+            except _TooLong:
+                if not _has_spare_blocks(draft):
+                    break
+                draft.grid[0] //= 8
+        return None
+
+    def trim(self, draft: Draft, locality: Locality) -> LaunchFile:
+        """Drop the thread blocks that do nothing, and the elements that nothing touches."""
+        untrimmed = _launch_file(draft)
+        with contextlib.suppress(GuruError, _TooLong):
+            writers = [buffer.thread_blocks[-1] for buffer in locality.buffers if buffer.is_written]
+            if writers and max(writers) + 1 < math.prod(draft.grid) and len(draft.grid) == 1:
+                draft.grid = [int(max(writers)) + 1]
+                locality = self._try(self._plan(draft))
+            for name, buffer in draft.buffers.items():
+                ends = [int(used.ends.max()) for used in locality.buffers if used.name == name]
+                buffer.elements = max(
+                    -(-max(ends, default=0) // buffer.item_bytes), buffer.before + 1
+                )
+                rows = -(-buffer.elements // max(draft.size, 1))
+                if is_matrix(draft.flows) and draft.size >= 16 and rows >= 4 and not buffer.before:
+                    buffer.elements, buffer.columns = rows * draft.size, draft.size
+            self._try(self._plan(draft))
+            return _launch_file(draft)
+        return untrimmed
+
+
+def _has_spare_blocks(draft: Draft) -> bool:
+    """A first grid has a thread block for each row, which may be far more than the work needs."""
+    return len(draft.grid) == 1 and draft.grid[0] == draft.size > 8 and is_matrix(draft.flows)
+
+
+def _make_room(draft: Draft, plan: Plan, fault: KernelFault) -> bool:
+    """Grow what the kernel ran out of."""
+    if fault.address is None:
+        return False
+    if 0 <= (offset := fault.address - SHARED_WINDOW) < WINDOW_BYTES:
+        layout = plan.launches[0].code.shared
+        needed, room = (
+            offset - layout.dynamic_address,
+            _LARGEST_SHARED_BYTES - layout.dynamic_offset,
+        )
+        if layout.dynamic and draft.shared_bytes - 16 <= needed < room - 16:
+            draft.shared_bytes = min(1 << max(needed + 16, 511).bit_length(), room)
+            return True
+        if draft.is_block_fixed or fault.thread == 0:
+            return False
+        # Its static arrays are for fewer threads: cut the last axis to where the fault was.
+        axis, index = [(n, i) for n, i in enumerate(coordinates(fault.thread, draft.block)) if i][
+            -1
+        ]
+        draft.block[axis] = 1 << index.bit_length() - 1
+        return True
+    address = fault.address
+    name = min(
+        plan.buffers,
+        key=lambda n: abs(address - plan.addresses[n] - plan.buffers[n].size_bytes // 2),
+        default=None,
+    )
+    if name is None:
+        return False
+    buffer = draft.buffers[name]
+    element = (address - plan.addresses[name]) // buffer.item_bytes
+    more = (
+        max(4 * element, 2 * buffer.elements) - buffer.elements
+        if element >= 0
+        else max(-4 * element, 1024) + 255 & -256
+    )
+    if (buffer.elements + more) * buffer.item_bytes > _LARGEST_BUFFER_BYTES:
+        return False
+    buffer.elements += more
+    buffer.before += more * (element < 0)
+    return True
+
+
+def _stop_before(draft: Draft, thread_block: int) -> bool:
+    """The thread blocks before that one were fine, so perhaps there are too many."""
+    if thread_block:
+        axis, index = [(n, i) for n, i in enumerate(coordinates(thread_block, draft.grid)) if i][-1]
+        draft.grid[axis] = index
+    return thread_block > 0
+
+
+def _drafts(linkage: Linkage) -> Iterator[Draft]:
+    flows = Flows(linkage)
+    sizes = _MATRIX_SIZES if is_matrix(flows) else _VECTOR_SIZES
+    for size in sizes:
+        for is_blank in (False, True):
+            yield Draft(linkage, flows, size, is_blank)
+
+
+def guess_launch(
+    kernels: Kernels, name: str | None, progress: Progress | None = None
+) -> LaunchFile:
+    """If no draft runs, the first is given all the same, for the user to correct."""
+    linkage = kernels.linkage(kernels.module.kernel(name).name)
+    search = _Search(kernels, progress)
+    with contextlib.suppress(GuruError):  # it is raised again when the launch is run
+        for draft in _drafts(linkage):
+            if locality := search.settle(draft):
+                return search.trim(draft, locality)
+    return _launch_file(next(_drafts(linkage)))

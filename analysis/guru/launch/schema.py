@@ -11,6 +11,7 @@ from guru.launch.dtypes import DTYPES, dtype_named
 from guru.tomlfile import Section, lower_case
 
 MAX_BUFFER_BYTES = 16 << 30  # all of a launch file's buffers together
+MAX_LAUNCHES = 10_000
 MAX_THREAD_BLOCKS = 1 << 26
 
 
@@ -31,6 +32,7 @@ class BufferSpec(Section):
     dtype: Annotated[str | None, lower_case] = None
     shape: Annotated[Extents, Field(max_length=32)] | None = None
     fill: Annotated[Any, lower_case] = 0  # a number, "arange" or "random"
+    points_to: str | None = None  # a buffer, whose address each element holds
     low: int | float | None = None
     high: int | float | None = None
     seed: Annotated[int, Field(ge=0)] | None = None
@@ -56,6 +58,12 @@ class BufferSpec(Section):
         random_options = [key for key in ("low", "high", "seed") if getattr(self, key) is not None]
         if self.file is not None and (self.fill or random_options):
             raise ValueError("has a file, so it cannot have a fill too")
+        if self.points_to is not None and (
+            self.file or self.fill or self.dtype not in ("uint32", "uint64")
+        ):
+            raise ValueError(
+                "has points_to, which needs dtype uint32 or uint64, and no fill or file"
+            )
         if self.file is None and (self.dtype is None or self.shape is None):
             raise ValueError("needs a file, or a dtype and a shape")
         if random_options and self.fill != "random":
@@ -69,15 +77,8 @@ class LaunchSpec(Section):
     block: Dimensions
     shared_bytes: Annotated[int, Field(ge=0)] = 0
     registers: Annotated[int, Field(ge=1, le=256)] | None = None
-    args: list[Any] = Field(default_factory=list)
-
-    @field_validator("args")
-    @classmethod
-    def _numbers_or_names(cls, args: list[Any]) -> list[Any]:
-        for position, arg in enumerate(args, 1):
-            if not _is_number(arg) and not isinstance(arg, str):
-                raise ValueError(f"argument {position} must be a number or a buffer's name")
-        return args
+    args: list[Any] = Field(default_factory=list)  # checked against the kernel, in `values`
+    repeat: Annotated[int, Field(ge=1, le=MAX_LAUNCHES)] = 1
 
     @field_validator("grid")
     @classmethod
@@ -111,7 +112,20 @@ class LaunchFileSpec(Section):
     gpu: str | None = None
     caches: Annotated[Literal["warm", "cold"], lower_case] = "warm"
     buffers: dict[str, BufferSpec] = Field(default_factory=dict)
+    variables: dict[str, Any] = Field(default_factory=dict)
     launch: Annotated[list[LaunchSpec], Field(min_length=1)]
+
+    @field_validator("launch")
+    @classmethod
+    def _not_too_many(cls, launches: list[LaunchSpec]) -> list[LaunchSpec]:
+        if sum(launch.repeat for launch in launches) > MAX_LAUNCHES:
+            raise ValueError(f"there are more than the limit of {MAX_LAUNCHES:,} launches")
+        return launches
+
+    @property
+    def launches(self) -> list[tuple[int, LaunchSpec]]:
+        """Each repetition, with the index of its `[[launch]]`."""
+        return [(n, launch) for n, launch in enumerate(self.launch) for _ in range(launch.repeat)]
 
     @field_validator("buffers")
     @classmethod

@@ -143,6 +143,7 @@ class Recorder:
             last_addresses=Table.of(I64, pcs),
         )
         self._parts: list[Spans] = []
+        self.executed = 0  # warp instructions, by the launch under way
 
     def record(self, progress: run.Progress | None, endless_after: int) -> Locality:
         memory = Memory(self._plan)
@@ -153,6 +154,7 @@ class Recorder:
             for fraction in run.slices(execution):
                 if 2 * self._touches.count > TABLE_SIZE:
                     self._drain()
+                self.executed = execution.machine.executed
                 if progress:
                     progress((done + fraction) / len(self._launches))
         return self.so_far()

@@ -1,36 +1,75 @@
 """A PTX file. Opening one only finds its functions; each is parsed when first asked for."""
 
+import re
 from functools import cached_property
 from pathlib import Path
 
 from guru.errors import GuruError, suggest
 from guru.files import read_text
+from guru.ptx.cuda import compile_cuda
+from guru.ptx.names import bare_name, spellings
 from guru.ptx.parser import Setting, parse_declarations, parse_function
 from guru.ptx.scan import scan
 from guru.ptx.scopes import build_function
+from guru.ptx.sources import SourceMap, source_files
 from guru.ptx.syntax import Function, Variable
 
 MAX_FILE_MIB = 512
 
 
+# What cuobjdump prints before each module: a title, a rule, and lines of settings.
+_DUMP_HEADING = re.compile(
+    r"^(?:Fatbin \w+ code:\n=+\n(?:\w[^\n]*\n)*|member [^\n]*:$)", re.MULTILINE
+)
+
+
 class Module:
-    def __init__(self, text: str, path: Path) -> None:
-        self.text = text
-        self.path = path
+    def __init__(self, text: str, path: Path, file: Path | None = None) -> None:
+        """`path` names the text in messages. `file` is the CUDA source, if it came from one."""
+        self.text, self.path, self.file = text, path, file or path
         if not text.strip():
             raise GuruError("the file is empty", path)
+        is_dump = "Fatbin " in text[:1000]
+        if is_dump:
+            text = _DUMP_HEADING.sub(lambda found: re.sub(".", " ", found[0]), text)
         spans, self._between_functions = scan(text, path)
+        # A dump has a module for each architecture, the newest last.
         self.spans = {span.name: span for span in spans}
         for span in spans:
-            if (last := self.spans[span.name]) is not span:
+            if (last := self.spans[span.name]) is not span and not is_dump:
                 cause = f"{span.name} is already defined on line {span.line}"
                 raise GuruError(cause, path, last.line)
-        self.kernel_names = [span.name for span in spans if span.is_kernel]
+        self.kernel_names = [name for name, span in self.spans.items() if span.is_kernel]
         self._functions: dict[str, Function] = {}
 
     @classmethod
     def read(cls, path: Path) -> "Module":
-        return cls(read_text(path, MAX_FILE_MIB), path)
+        text = read_text(path, MAX_FILE_MIB)
+        if path.suffix.lower() == ".cu":
+            return cls(compile_cuda(text, path), path.with_name(f"{path.name} (as PTX)"), path)
+        return cls(text, path)
+
+    @cached_property
+    def source_files(self) -> dict[int, str]:
+        """As `.file` directives number them."""
+        return source_files(self._between_functions)
+
+    def source_map(self, function: str) -> SourceMap:
+        span = self.spans[function]
+        return SourceMap(self.text[span.start : span.end], span.line, self.source_files)
+
+    def real_name(self, kernel: str) -> str:
+        """A kernel may also be called by its C++ name, whole or bare, if no other has that."""
+        if kernel in self.spans:
+            return kernel
+        found = [name for name in self.kernel_names if kernel in spellings(name)]
+        return found[0] if len(found) == 1 else kernel
+
+    def hint_for(self, kernel: str) -> str:
+        """What to say when there is no kernel of that name."""
+        if found := [name for name in self.kernel_names if kernel in spellings(name)]:
+            return f"several have that name: {', '.join(found[:4])}"
+        return suggest(kernel, map(bare_name, self.kernel_names[:2000]))
 
     @cached_property
     def declarations(self) -> list[Setting | list[Variable]]:
@@ -81,7 +120,8 @@ class Module:
         if not self.kernel_names:
             _ = self.declarations  # a file that is not PTX at all fails here, with its line
             raise GuruError("the file has no kernel (.entry)", self.path)
+        name = name and self.real_name(name)
         if name is not None and name not in self.kernel_names:
-            cause = f"there is no kernel {name}; {suggest(name, self.kernel_names)}"
+            cause = f"there is no kernel {name}; {self.hint_for(name)}"
             raise GuruError(cause, self.path)
         return self.function(name or self.kernel_names[0])

@@ -269,6 +269,7 @@ def _parse(text: str, rule: str, path: Path, line: int) -> Any:
             cause, position = _unexpected(error)
         except UnexpectedCharacters as error:
             cause, position = f"unexpected character {error.char!r}", error.pos_in_stream or 0
+            cause = "this comment is never closed" if text.startswith("/*", position) else cause
         except BadExpression as error:
             cause, position = str(error), error.position or lexer.line_ctr.char_pos
         finally:

@@ -156,6 +156,10 @@ def _cost(decoded: Decoded, gpu: Gpu) -> Cost:
     latency = chain * pipe_of(gpu, unit).latency_cycles
     if _reads_special_register(decoded) and decoded.kind != Kind.CLOCK:
         latency = _SPECIAL_REGISTER_CYCLES
+    if decoded.instruction.opcode == "nanosleep" and isinstance(
+        ns := decoded.inputs[0][1][0], Located
+    ):
+        latency = round(min(ns.word, 1_000_000) * gpu.clock_mhz / 1000)  # at most 1 ms (PTX ISA)
     return Cost(unit, operations, latency)
 
 

@@ -95,6 +95,8 @@ def _issue(model: Model, machine: Machine, scheduler: Scheduler, timer: Timer, w
         commit_copies(model, timer)
     if timed.operations:
         _take_slot(model, scheduler, timer, timed)
+    if timed.sleeps:
+        timer.resume = max(timer.resume, ready)
     if timed.is_control:
         if warp.pc != operation.next:
             timer.resume = max(timer.resume, moment(now + timed.latency_cycles, Stall.BRANCH))

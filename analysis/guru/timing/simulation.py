@@ -20,7 +20,7 @@ from guru.timing.build import (
 from guru.timing.cost import CostOverrides, costs_of, estimate_registers, notes_on
 from guru.timing.issue import simulate_some
 from guru.timing.occupancy import Occupancy, occupancy
-from guru.timing.placement import BlockScheduler
+from guru.timing.placement import BlockScheduler, Placement
 from guru.timing.profile import Gpu
 from guru.timing.results import LaunchTiming, traffic
 from guru.timing.state import NEVER, Timed
@@ -106,6 +106,8 @@ class Simulation:
         self._traffic_before = traffic(self.hierarchy, gpu)
 
         placement, units = setup.scheduler(launch, gpu), gpu.compute_unit.count
+        if not isinstance(placement, Placement):
+            raise GuruError("a scheduler must return a guru.timing.placement.Placement")
         most = max(map(len, placement.queues), default=0)
         slots = min(
             held.thread_blocks, max(most if len(placement.queues) > 1 else -(-most // units), 1)
@@ -212,7 +214,7 @@ class Simulation:
         spec, model = self.launch.spec, self.model
         tasks = model.tasks.array.copy()
         return LaunchTasks(
-            spec.kernel, spec.grid, self._start_cycle, self.cycle, model.slots_per_unit, tasks
+            self.launch.name, spec.grid, self._start_cycle, self.cycle, model.slots_per_unit, tasks
         )
 
     def timings(self) -> list[LaunchTiming]:

@@ -54,6 +54,7 @@ class Timed(Record, multiple_of=64):
     keeps_waiting: Flag  # its results may still wait for what they waited for before
     commits_copies: Flag
     is_control: Flag
+    sleeps: Flag
     settles: Flag  # waits for the operands of the sunk instructions before it
     waits_for_all: Flag
     waits_for_stores: Flag

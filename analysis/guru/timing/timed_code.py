@@ -51,6 +51,7 @@ def _behaviour(decoded: Decoded, cost: Cost, gpu: Gpu) -> dict[str, int]:
         "is_folded": is_folded and not is_control(decoded),
         "keeps_waiting": decoded.guard is not None or opcode == "cp",
         "commits_copies": opcode == "cp" and "commit_group" in form,
+        "sleeps": opcode == "nanosleep",
         "is_control": is_control(decoded),
         "settles": not (cost.is_sunk or is_folded or decoded.reads_memory),
         # Functions share one register file, so no result may be pending across a call.

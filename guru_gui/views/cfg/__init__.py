@@ -6,6 +6,7 @@ from guru.charts import colours
 from guru.charts.cfg import EDGE_NAMES
 from guru.charts.heat import METRICS
 from guru.charts.units import count_text, plural
+from guru.ptx.names import bare_name
 from guru_gui.model.workspace import Workspace
 from guru_gui.theme import Theme
 from guru_gui.views.cfg.canvas import Canvas
@@ -60,7 +61,9 @@ class CfgView(Pane):
             return
         cfg = chart.cfg
         size = f"{plural(len(cfg.blocks), 'basic block')}, {plural(len(cfg.loops), 'loop')}"
-        self.title.setText(spaced(coloured(cfg.function.name[:80], self.theme.colours.text), size))
+        self.title.setText(
+            spaced(coloured(bare_name(cfg.function.name)[:80], self.theme.colours.text), size)
+        )
         lines = [
             spaced(*(key(colours.EDGES[k], n, _EDGE_SYMBOLS[k]) for k, n in EDGE_NAMES.items()))
         ]

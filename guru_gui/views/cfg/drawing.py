@@ -106,6 +106,9 @@ class Drawing:
         if is_detailed and scale >= _TEXT_FROM_SCALE:
             for node in nodes:
                 self._paint_text(painter, node, view)
+        elif is_detailed:
+            for node in nodes:
+                self._paint_name(painter, node)
         if warp and warp.line:
             for marked in (*warp.parked_lines, warp.line):
                 self._paint_warp(painter, marked, marked == warp.line, scale)
@@ -147,6 +150,20 @@ class Drawing:
             first, min(first + int(view.height() // LINE_HEIGHT) + 2, len(node.lines))
         ):
             painter.drawText(QPointF(left, node.line_top(row) + 11), node.lines[row])
+
+    def _paint_name(self, painter: QPainter, node: Node) -> None:
+        """Too small for its instructions, a node still has its name, at a size that can be read."""
+        box = painter.transform().mapRect(QRectF(node.left, node.top, node.width, node.height))
+        if box.height() >= LINE_HEIGHT - 2 and box.width() >= 6 * CHARACTER_WIDTH:
+            painter.save()
+            painter.resetTransform()
+            painter.setFont(self._font)
+            painter.setPen(QColor(self._theme.colours.text))
+            name = node.title.split()[0 if node.block.label else -1][
+                -int(box.width() / CHARACTER_WIDTH) :
+            ]
+            painter.drawText(box, Qt.AlignmentFlag.AlignCenter, name)
+            painter.restore()
 
     def _paint_warp(self, painter: QPainter, line: int, is_active: bool, scale: float) -> None:
         if area := self.area_of_line(line):

@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
 
 from guru_gui.model.workspace import Workspace
 from guru_gui.theme import Theme
-from guru_gui.views.launch.fields import extents_of, number_of, put, text_of
+from guru_gui.views.launch.fields import extents_of, number_of, put, text_of, toml_of, value_of
 from guru_gui.views.launch.tables import ArgumentTable, BufferTable
 from guru_gui.widgets.pane import Pane
 from guru_gui.widgets.properties import with_properties
@@ -58,15 +58,26 @@ class LaunchView(Pane):
             "block": QLineEdit(placeholderText="x, y, z"),
             "shared_bytes": QLineEdit(placeholderText="0"),
             "registers": QLineEdit(placeholderText="estimated"),
+            "repeat": QLineEdit(placeholderText="1"),
         }
+        self.variables = QLineEdit(placeholderText='{name = 5, table = ["a", 1.5]}')
         settings = QWidget()
         settings.setFixedWidth(300)
         form = QFormLayout(settings)
         form.setContentsMargins(8, 4, 8, 4)
-        form.setVerticalSpacing(4)
-        labels = ("Kernel", "Grid", "Thread block", "Dynamic shared (B)", "Registers", "Caches")
+        form.setVerticalSpacing(2)
+        labels = (
+            "Kernel",
+            "Grid",
+            "Thread block",
+            "Dynamic shared (B)",
+            "Registers",
+            "Repeat",
+            "Caches",
+            "Variables",
+        )
         for label, widget in zip(
-            labels, (self.kernel, *self.fields.values(), self.caches), strict=True
+            labels, (self.kernel, *self.fields.values(), self.caches, self.variables), strict=True
         ):
             form.addRow(label, widget)
         content = QWidget()
@@ -83,7 +94,8 @@ class LaunchView(Pane):
         self.set_content(scroller)
         self._shown: tuple[dict[str, Any], int] | None = None
 
-        for field in self.fields.values():
+        workspace.problem_changed.connect(self._mark_problem)
+        for field in (*self.fields.values(), self.variables):
             field.editingFinished.connect(self.commit)
         for signal in (
             self.kernel.activated,
@@ -103,15 +115,16 @@ class LaunchView(Pane):
         self._show()
 
     def _list_kernels(self) -> None:
-        module, text = self.workspace.files.module, self.kernel.currentText()
+        listing, name = self.workspace.files.listing, self.kernel.currentData()
         self.kernel.clear()
-        self.kernel.addItems(module.kernel_names if module else [])
-        self._set_kernel(text)
+        for kernel, label in listing.kernels.items() if listing else ():
+            self.kernel.addItem(label, kernel)
+        self._set_kernel(name)
 
     def _set_kernel(self, name: str) -> None:
-        if name and self.kernel.findText(name) < 0:
-            self.kernel.addItem(name)
-        self.kernel.setCurrentText(name)
+        if name and self.kernel.findData(name) < 0:
+            self.kernel.addItem(name, name)
+        self.kernel.setCurrentIndex(self.kernel.findData(name))
 
     def _show(self) -> None:
         document, colours = self.workspace.document, self.theme.colours
@@ -123,12 +136,13 @@ class LaunchView(Pane):
             self._shown = None
             return
         draft, path = document.draft, document.original.source.path
-        index = min(self.workspace.selection.launch, len(draft["launch"]) - 1)
+        entries = document.entries
+        index = entries[min(self.workspace.selection.launch, len(entries) - 1)]
         launch = draft["launch"][index]
         self.buttons["Remove launch"].setEnabled(len(draft["launch"]) > 1)
         name = path.name if path else "Not saved yet"
         name += " (edited)" * document.is_edited
-        state = f"{name}, launch {index + 1} of {len(draft['launch'])}"
+        state = f"{name}, launch[{index}]" if len(draft["launch"]) > 1 else name
         guessed = "This launch is a guess. Correct it here, and save it as a launch file."
         self.title.setText(
             coloured(guessed, colours.number)
@@ -141,23 +155,43 @@ class LaunchView(Pane):
             self.caches.setCurrentText(draft.get("caches", "warm"))
             for key, field in self.fields.items():
                 field.setText(text_of(launch.get(key)))
+            self.variables.setText(toml_of(draft["variables"]) if "variables" in draft else "")
             self.buffers.set_buffers(draft.get("buffers", {}))
             self.arguments.set_values(launch.get("args", []))
         module = self.workspace.files.module
-        kernel = module and module.parsed(launch["kernel"])
+        kernel = module and module.parsed(module.real_name(launch["kernel"]))
         self.arguments.set_parameters(kernel.params if kernel else [])
+
+    def _mark_problem(self) -> None:
+        problem = self.workspace.problem
+        key = problem.cause.partition(":")[0] if problem else ""
+        for name, field in (*self.fields.items(), ("variables", self.variables)):
+            is_at_fault = f"].{name}" in key or key.startswith(name)
+            field.setStyleSheet(f"border-color: {self.theme.colours.error}" * is_at_fault)
 
     def commit(self) -> None:
         if self._shown is None:
             return
         draft, index = copy.deepcopy(self._shown)
         launch = draft["launch"][index]
-        launch["kernel"] = self.kernel.currentText()
+        launch["kernel"] = self.kernel.currentData()
         for key, field in self.fields.items():
             read = extents_of if key in ("grid", "block") else number_of
-            put(launch, key, read(field.text()), default=0 if key == "shared_bytes" else None)
+            put(launch, key, read(field.text()), default={"shared_bytes": 0, "repeat": 1}.get(key))
         put(draft, "caches", self.caches.currentText(), default="warm")
-        put(draft, "buffers", self.buffers.buffers(), default={})
+        put(draft, "variables", value_of(self.variables.text().strip()), default={})
+        old, new = draft.get("buffers", {}), self.buffers.buffers()
+        for before, after in zip(old, new, strict=False) if len(old) == len(new) else ():
+            if before != after:
+                self.arguments.rename(before, after)
+                for other in draft["launch"]:
+                    put(
+                        other,
+                        "args",
+                        [after if x == before else x for x in other.get("args", [])],
+                        default=[],
+                    )
+        put(draft, "buffers", new, default={})
         put(launch, "args", self.arguments.values(draft.get("buffers", {})), default=[])
         self._shown = draft, index
         self.workspace.edit(draft, index)

@@ -9,7 +9,8 @@ from guru.charts.units import count_text
 from guru_gui.model.document import Listing
 from guru_gui.model.workspace import Workspace
 from guru_gui.theme import Theme
-from guru_gui.views.source.editor import Editor, Marks
+from guru_gui.widgets.colouring import ptx_pieces
+from guru_gui.widgets.editor import Editor, Marks
 from guru_gui.widgets.pane import Pane
 from guru_gui.widgets.text import key, plain_label, rich_label, spaced
 
@@ -25,9 +26,9 @@ class SourceView(Pane):
         self.header.addWidget(self.matches)
         self.add_button("chevron-up", "Previous match (Shift+F3)", self.find_previous)
         self.add_button("chevron-down", "Next match (F3)", self.find_next)
-        self.editor = Editor(theme)
+        self.editor = Editor(theme, ptx_pieces)
         self.set_content(self.editor)
-        self.legend = rich_label()
+        self.legend = rich_label(wraps=True)
         self.legend.setContentsMargins(8, 3, 4, 3)
         self.column.addWidget(self.legend)
         self._listing: Listing | None = None
@@ -42,7 +43,12 @@ class SourceView(Pane):
         workspace.source_changed.connect(self._load)
         workspace.selection_changed.connect(self._follow)
         workspace.problem_changed.connect(self._show_problem)
-        for signal in (workspace.heat_changed, workspace.transport.snapshot_changed, theme.changed):
+        for signal in (
+            workspace.cfg_changed,
+            workspace.heat_changed,
+            workspace.transport.snapshot_changed,
+            theme.changed,
+        ):
             signal.connect(self._mark)
         self._load()
 
@@ -50,7 +56,7 @@ class SourceView(Pane):
         old, self._listing = self._listing, self.workspace.files.listing
         self.set_filled(self._listing is not None)
         if self._listing != old:
-            self._lines = self._listing.text.split("\n") if self._listing else []
+            self._lines = self._listing.lines if self._listing else []
             self.editor.show_lines([], 1)
             self._go_to(self.workspace.selection.line or 1)
             self._search_again()
@@ -90,12 +96,16 @@ class SourceView(Pane):
                 self._problem_line(),
                 warp and warp.line,
                 warp.parked_lines if warp else frozenset(),
-                heat,
+                heat.by_line if heat else {},
+                heat.describe if heat else lambda _: "",
+                workspace.origin.siblings(workspace.selection.line)
+                if workspace.origin
+                else frozenset(),
             )
         )
         keys = [key(colours.warp, "warp", "▶"), key(colours.warp, "its other lanes", "▷")]
         if heat:
-            keys.insert(0, key(HEAT, f"{heat.unit}, up to {count_text(heat.most_on_a_line)}"))
+            keys.insert(0, key(HEAT, f"{heat.unit}, up to {count_text(self.editor.most_heat)}"))
         self.legend.setText(spaced(*keys) if heat else "")
 
     def start_search(self) -> None:

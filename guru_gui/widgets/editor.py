@@ -1,8 +1,8 @@
 """The text widget. Only the lines in view are ever coloured, so a long file costs nothing more."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 
 from PySide6.QtCore import QPoint, QRect, QRectF, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import (
@@ -20,11 +20,11 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QFrame, QPlainTextEdit, QTextEdit, QWidget
 
 from guru.charts.colours import HEAT
-from guru.charts.heat import Heat
 from guru_gui.theme import Theme, blend, code_font
-from guru_gui.views.source.colouring import pieces
+from guru_gui.widgets.colouring import Colouring
 from guru_gui.widgets.text import show_tooltip
 
+_MOST_RELATED = 500
 _HEAT_WIDTH = 26
 _MARKER_WIDTH = 14
 _LONGEST_LINE = 2000  # an initialiser may be megabytes long
@@ -36,7 +36,9 @@ class Marks:
     problem: int | None = None
     warp: int | None = None
     parked: frozenset[int] = frozenset()
-    heat: Heat | None = None
+    heat: Mapping[int, int] = field(default_factory=dict)  # by line
+    describe: Callable[[int], str] = lambda _: ""
+    related: frozenset[int] = frozenset()  # compiled from the same source line as the selected one
 
 
 class _Gutter(QWidget):
@@ -52,8 +54,8 @@ class _Gutter(QWidget):
             painter.fillRect(self.rect(), QColor(colours.raised))
             for line, _, area in editor.lines_in_view():
                 top, height = area.top(), area.height()
-                if marks.heat and (value := marks.heat.by_line.get(line)):
-                    length = 1 + (_HEAT_WIDTH - 1) * value / marks.heat.most_on_a_line
+                if value := marks.heat.get(line):
+                    length = 1 + (_HEAT_WIDTH - 1) * value / editor.most_heat
                     painter.fillRect(QRectF(0, top + 1, length, height - 2), QColor(HEAT))
                 painter.setPen(QColor(colours.error if line == marks.problem else colours.muted))
                 painter.drawText(
@@ -71,17 +73,16 @@ class _Gutter(QWidget):
         self._editor.setTextCursor(self._cursor_at(event))
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        heat = self._editor.marks.heat
         line = self._cursor_at(event).blockNumber() + self._editor.loaded.start
-        show_tooltip(self, heat.describe(line) if heat else "")
+        show_tooltip(self, self._editor.marks.describe(line))
 
 
 class Editor(QPlainTextEdit):
     line_chosen = Signal(int)
 
-    def __init__(self, theme: Theme) -> None:
+    def __init__(self, theme: Theme, colouring: Colouring) -> None:
         super().__init__()
-        self.theme, self.marks = theme, Marks()
+        self.theme, self.marks, self.most_heat, self._colouring = theme, Marks(), 0, colouring
         self.loaded = range(1, 1)  # line numbers
         self._search = ""
         self._style = 0  # a line whose user state is this has been coloured
@@ -133,7 +134,10 @@ class Editor(QPlainTextEdit):
 
     def set_marks(self, marks: Marks) -> None:
         self.marks, colours, bands = marks, self.theme.colours, []
+        self.most_heat = max(marks.heat.values(), default=0)
+        faint = blend(colours.base, colours.selected, 0.45).name()
         for line, colour in (
+            *((line, faint) for line in sorted(marks.related)[:_MOST_RELATED]),
             (marks.selected, colours.selected),
             (marks.problem, colours.error_base),
         ):
@@ -178,7 +182,7 @@ class Editor(QPlainTextEdit):
             piece.start, piece.length, piece.format = start, length, format
             ranges.append(piece)
 
-        for start, length, colour in pieces(text, colours):
+        for start, length, colour in self._colouring(text, colours):
             format = QTextCharFormat()
             format.setForeground(QColor(colour))
             add(start, length, format)
