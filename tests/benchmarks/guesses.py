@@ -18,7 +18,7 @@ from guru.program import Program
 from guru.ptx.module import Module
 
 LEFT_OUT = re.compile(
-    r"^(tex|tld4|txq|su|tcgen05|tensormap|mapa)|tensor|cluster|cudaLaunchDevice|_optix_"
+    r"^(tex|tld4|txq|su|tcgen05|tensormap|mapa)|tensor|cluster|cudaLaunchDevice|_optix_|needs _rt_"
 )
 
 
@@ -27,7 +27,9 @@ def outcome(module, name):
     if any(LEFT_OUT.search(str(refusal)) for refusal in kernels.linkage(name).refusals):
         return "left out", ""
     try:
-        result = Program(kernels, guess_launch(kernels, name)).simulate()
+        program = Program(kernels, guess_launch(kernels, name))
+        program.endless_after = 20_000_000  # so that a failure does not take half a minute
+        result = program.simulate()
     except GuruError as error:
         return "failed", error.cause
     counters = result.launches[0].counters

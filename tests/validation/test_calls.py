@@ -5,6 +5,7 @@ from operator import add, mul, sub
 
 import pytest
 
+import guru
 from tests.validation.data import assert_equal, blank, integers
 
 
@@ -15,7 +16,6 @@ def switch(a, b):
 
 ANSWERS = {
     "virtual_functions": lambda a, b: [b + 2 * a, b * a * a, -b - 2 * a][a % 3],
-    "heap_objects": lambda a, b: b * a * a if a % 2 else b + 2 * a,
     "function_pointers": lambda a, b: [add, sub, mul][a % 3](a, [add, sub, mul][b % 3](b, 7)),
     "recursion": lambda a, b: math.comb(a % 5 + b % 4, b % 4),
     "mutual_recursion": lambda a, b: b + sum(range(1, a % 7 + 2)),
@@ -33,6 +33,11 @@ def check(cuda, kernel, *flags):
 @pytest.mark.parametrize("kernel", ANSWERS)
 def test_divergent(cuda, kernel):
     check(cuda, kernel)
+
+
+def test_the_device_heap_is_refused(cuda):
+    with pytest.raises(guru.GuruError, match="needs malloc"):
+        check(cuda, "heap_objects")
 
 
 def test_switch_as_a_jump_table(cuda):

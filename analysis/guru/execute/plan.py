@@ -112,7 +112,10 @@ class Plan:
     def _bind(self, index: int, spec: LaunchSpec, code: Code, tables: Tables) -> Launch:
         parameters = bytearray(code.parameter_bytes)
         arguments = encode_arguments(self.launch_file, index, code.kernel, self._encoder)
-        for offset, argument in zip(code.parameters.values(), arguments, strict=True):
+        for (parameter, offset), argument in zip(code.parameters.items(), arguments, strict=True):
+            if parameter.points_to_shared:  # the launch gives an offset in dynamic shared memory
+                address = code.shared.dynamic_address + int.from_bytes(argument[:4], "little")
+                argument = address.to_bytes(8, "little")[: len(argument)]
             parameters[offset : offset + len(argument)] = argument
         launch = Launch(index, spec, code, tables, bytes(parameters))
         if launch.shared_bytes > MAX_SHARED_BYTES:

@@ -25,6 +25,7 @@ _DTYPES = {
     "e4m3": "float8_e4m3fn",
     "e5m2": "float8_e5m2",
 }
+_SHARED_PART_BYTES = 4096  # for each `__local` argument of an OpenCL kernel
 _ROWS = 256  # the most thread blocks along an axis that no thread index shares
 
 
@@ -69,7 +70,9 @@ class Draft:
     def __post_init__(self) -> None:
         kernel = self.linkage.kernel
         self._triton = triton_metadata(self.linkage.module, kernel.name)
-        self.shared_bytes = self._triton.get("shared", 0)
+        shared = [param for param in kernel.params if param.points_to_shared]
+        self._shared_parts = {param: n * _SHARED_PART_BYTES for n, param in enumerate(shared)}
+        self.shared_bytes = self._triton.get("shared", len(shared) * _SHARED_PART_BYTES)
         self.is_block_fixed = "reqntid" in kernel.directives or "num_warps" in self._triton
         self.block = self._block()
         self.grid = self._grid()
@@ -110,10 +113,7 @@ class Draft:
 
     def _is_pointer(self, origin: Input | Contents) -> bool:
         uses = self.flows.uses.get(origin)
-        is_wide = (
-            isinstance(origin, Contents)
-            or origin.size_bytes * 8 == self.linkage.module.address_bits
-        )
+        is_wide = isinstance(origin, Contents) or origin.size_bytes == self.flows.pointer_bytes
         return bool(uses and is_wide and (uses.accessed or uses.is_surely_pointer))
 
     def _buffer(self, pointer: Input | Contents, name: str) -> str:
@@ -126,7 +126,7 @@ class Draft:
     def _new_buffer(self, pointer: Input | Contents, name: str) -> BufferDraft:
         uses, contents = self.flows.uses[pointer], self.flows.uses[Contents(pointer)]
         if self._is_pointer(Contents(pointer)):
-            bits = self.linkage.module.address_bits
+            bits = 8 * self.flows.pointer_bytes
             target = self._buffer(Contents(pointer), f"{name}_data")
             return BufferDraft({"dtype": f"uint{bits}", "points_to": target}, bits // 8)
         stored = next((type for type, _ in uses.accessed.most_common()), TYPES["u32"])
@@ -154,6 +154,8 @@ class Draft:
     def _value(self, origin: Input, name: str) -> tuple[str, Any]:
         """A type for the launch file, and a value."""
         uses, bits = self.flows.uses[origin], 8 * origin.size_bytes
+        if origin.variable.points_to_shared:
+            return f"u{bits}", self._shared_parts[origin.variable]
         if self._is_pointer(origin):
             return "", self._buffer(origin, name)
         declared = origin.variable.type

@@ -70,7 +70,7 @@ class Flows:
         self.uses: defaultdict[Input | Contents, Uses] = defaultdict(Uses)
         self.tiles: dict[str, int] = {}  # by axis, the constant by which %ctaid is multiplied
         self.indices: set[str] = set()  # such as "tid.y"
-        self._linkage, self._pointer_bytes = linkage, linkage.module.address_bits // 8
+        self._linkage, self.pointer_bytes = linkage, _pointer_bytes(linkage)
         self._marks: defaultdict[object, set[Mark]] = defaultdict(set)
         self._made_as: dict[Atom, Type] = {}
         self._staged: Type | None = None  # of what was last put in shared memory
@@ -177,7 +177,7 @@ class Flows:
             uses.is_shift |= opcode in ("shl", "shr") and position == 1
         is_factor = opcode in ("mul", "mad") and position < 2 and type.kind != "float"
         for uses in self._uses(marks):
-            uses.is_compared |= opcode == "setp"
+            uses.is_compared |= opcode in ("setp", "div", "rem")
             uses.is_multiplied |= is_factor and any(
                 isinstance(m.origin, str | Input) for m in inputs[1 - position]
             )
@@ -225,7 +225,7 @@ class Flows:
     def _pointers(self, address: set[Mark]) -> list[Input | Contents]:
         """Of several inputs that were added up to make an address, those that are its base."""
         near = [mark.origin for mark in address if mark.distance < 2]
-        inputs = [x for x in near if isinstance(x, Input) and x.size_bytes == self._pointer_bytes]
+        inputs = [x for x in near if isinstance(x, Input) and x.size_bytes == self.pointer_bytes]
         loaded = [x for x in near if isinstance(x, Contents) and self._is_wide(x)]
         found: list[Input | Contents] = [*inputs, *loaded]
         if sure := [x for x in found if self.uses[x].is_surely_pointer]:
@@ -234,7 +234,7 @@ class Flows:
 
     def _is_wide(self, contents: Contents) -> bool:
         return any(
-            type.bytes == self._pointer_bytes for type in self.uses[contents.pointer].accessed
+            type.bytes == self.pointer_bytes for type in self.uses[contents.pointer].accessed
         )
 
     def _in_cell(self, cell: Cell, offset: int, type: Type) -> set[Mark]:
@@ -265,6 +265,18 @@ class Flows:
             for at in range(0, source.size_bytes if isinstance(source, Variable) else 1, 4):
                 marks = self._marks[(source, at) if isinstance(source, Variable) else source]
                 self._add((target, at) if isinstance(target, Variable) else target, set(marks))
+
+
+def _pointer_bytes(linkage: Linkage) -> int:
+    """Before PTX 2.3 there was no `.address_size`, so 64-bit code shows only in its registers."""
+    bases = (
+        decoded.numbers[0][0]
+        for source in linkage.callees_first
+        for decoded in source.decoded
+        if decoded.kind == Kind.MEMORY and decoded.space == Space.GLOBAL
+    )
+    is_wide = any(isinstance(base, Register) and base.type.bits == 64 for base in bases)
+    return 8 if is_wide else linkage.module.address_bits // 8
 
 
 def _depth(pointer: Input | Contents) -> int:

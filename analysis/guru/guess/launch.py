@@ -1,6 +1,7 @@
 """Guesses a launch, tries it, and mends what the trial shows to be wrong."""
 
 import contextlib
+import itertools
 import math
 from collections.abc import Iterator
 
@@ -13,10 +14,11 @@ from guru.guess.draft import Draft, is_matrix
 from guru.guess.flows import Flows
 from guru.launch.buffers import describe_buffers
 from guru.launch.file import LaunchFile
-from guru.launch.schema import coordinates
+from guru.launch.schema import coordinates, xyz
 from guru.locality.footprints import Locality, Recorder
 
 BUDGET_INSTRUCTIONS = 3_000_000  # about what is simulated in a second
+_BUDGET_PRINTED_BYTES = 16 << 10
 _TRIALS = 60
 _LARGEST_BUFFER_BYTES = 64 << 20
 _LARGEST_SHARED_BYTES = 96 << 10
@@ -48,7 +50,7 @@ class _Search:
         def watch(_: float) -> None:
             if self._progress:
                 self._progress(self.trials / _TRIALS)
-            if recorder.executed > BUDGET_INSTRUCTIONS:
+            if recorder.executed > BUDGET_INSTRUCTIONS or recorder.printed > _BUDGET_PRINTED_BYTES:
                 raise _TooLong
 
         return recorder.record(watch, 2 * BUDGET_INSTRUCTIONS)
@@ -63,9 +65,8 @@ class _Search:
                 if not (_make_room(draft, plan, fault) or _stop_before(draft, fault.thread_block)):
                     break
             except _TooLong:
-                if not _has_spare_blocks(draft):
+                if not _shorten(draft):
                     break
-                draft.grid[0] //= 8
         return None
 
     def trim(self, draft: Draft, locality: Locality) -> LaunchFile:
@@ -89,9 +90,15 @@ class _Search:
         return untrimmed
 
 
-def _has_spare_blocks(draft: Draft) -> bool:
-    """A first grid has a thread block for each row, which may be far more than the work needs."""
-    return len(draft.grid) == 1 and draft.grid[0] == draft.size > 8 and is_matrix(draft.flows)
+def _shorten(draft: Draft) -> bool:
+    """Take out the threads that the kernel is least likely to expect."""
+    if len(draft.grid) == 1 and draft.grid[0] == draft.size > 8 and is_matrix(draft.flows):
+        draft.grid[0] //= 8  # it began with a thread block for each row
+    elif xyz(draft.block)[2] > 1 and not draft.is_block_fixed:
+        draft.block[2] = 1
+    else:
+        return False
+    return True
 
 
 def _make_room(draft: Draft, plan: Plan, fault: KernelFault) -> bool:
@@ -159,8 +166,10 @@ def guess_launch(
     """If no draft runs, the first is given all the same, for the user to correct."""
     linkage = kernels.linkage(kernels.module.kernel(name).name)
     search = _Search(kernels, progress)
+    drafts = _drafts(linkage)
+    first = next(drafts)
     with contextlib.suppress(GuruError):  # it is raised again when the launch is run
-        for draft in _drafts(linkage):
+        for draft in itertools.chain([first], drafts):
             if locality := search.settle(draft):
                 return search.trim(draft, locality)
-    return _launch_file(next(_drafts(linkage)))
+    return _launch_file(first)

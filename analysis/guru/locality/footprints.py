@@ -144,6 +144,7 @@ class Recorder:
         )
         self._parts: list[Spans] = []
         self.executed = 0  # warp instructions, by the launch under way
+        self.printed = 0  # bytes
 
     def record(self, progress: run.Progress | None, endless_after: int) -> Locality:
         memory = Memory(self._plan)
@@ -154,7 +155,7 @@ class Recorder:
             for fraction in run.slices(execution):
                 if 2 * self._touches.count > TABLE_SIZE:
                     self._drain()
-                self.executed = execution.machine.executed
+                self.executed, self.printed = execution.machine.executed, len(memory.output)
                 if progress:
                     progress((done + fraction) / len(self._launches))
         return self.so_far()

@@ -36,6 +36,11 @@ class Variable:
         return self.type.name + "".join(f"[{extent}]" for extent in self.shape)
 
     @property
+    def points_to_shared(self) -> bool:
+        """As OpenCL's `__local` arguments do."""
+        return "ptr" in self.qualifiers and "shared" in self.qualifiers
+
+    @property
     def size_bytes(self) -> int:
         size = self.type.bytes * self.vector
         for extent in self.shape:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from guru.execute.isa.convert import SHARED
 from guru.execute.isa.expansion import Expansion
 from guru.execute.isa.table import Context, Unsupported, define, defines, expands
 from guru.execute.state import Kind
@@ -59,7 +60,7 @@ def _load_some_bytes(x: Expansion, words: list[Register], source: Address, limit
 # phase expects, those still pending, and the bytes still expected, which may be negative.
 _PHASE, _EXPECTED, _PENDING = 63, 43, 22
 _COUNT = (1 << 20) - 1
-_ORDER = f"{{release|acquire|relaxed}} {{cta|cluster}} {{{_SHARED}}}"
+_ORDER = f"{{release|acquire|relaxed}} {{cta|cluster}} {{{SHARED}}}"
 
 
 def _changed(old: Lanes, arrivals: Lanes | int, drops: bool, more_bytes: Lanes | int) -> Lanes:

@@ -19,7 +19,8 @@ from guru.execute.isa.table import (
 from guru.execute.state import Space
 from guru.native.lanes import Lanes, maximum, minimum, where
 
-SPACES = "global|local|const|shared|shared::cta|param|param::entry|param::func"
+SHARED = "shared|shared::cta|shared::cluster"  # a thread block is its own cluster
+SPACES = f"global|local|const|{SHARED}|param|param::entry|param::func"
 _WHOLE = f"u8 s8 {INTEGERS}"
 _REAL = "f16 bf16 f32 f64"
 _TINY_PAIRS = "e4m3x2 e5m2x2 e3m2x2 e2m3x2 e2m1x2"

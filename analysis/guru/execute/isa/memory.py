@@ -8,7 +8,7 @@ a scope or a fence can ask for. Those modifiers, and the cache hints, matter onl
 """
 
 from guru.execute.isa import floats
-from guru.execute.isa.convert import SPACES
+from guru.execute.isa.convert import SHARED, SPACES
 from guru.execute.isa.formats import flushed
 from guru.execute.isa.table import HALVES, SCALARS, Context, Meaning, define
 from guru.execute.state import Kind
@@ -41,7 +41,7 @@ def _atomic(name: str, types: str, meaning: Meaning) -> None:
 
 def _add_singles(op: Context, old: Lanes, b: Lanes) -> Lanes:
     """In global memory this flushes subnormals, and in shared memory not (PTX ISA, `atom`)."""
-    if op.choice("shared|shared::cta"):
+    if op.choice(SHARED):
         return old + b
     return flushed(flushed(old, op.type) + flushed(b, op.type), op.type)
 
