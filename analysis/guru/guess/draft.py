@@ -83,7 +83,8 @@ class Draft:
         if "reqntid" in directives or "num_warps" in self._triton:
             return list(directives.get("reqntid") or [32 * self._triton["num_warps"]])
         axes = max([1, *(n for n, axis in enumerate("xyz", 1) if f"tid.{axis}" in flows.indices)])
-        block = [[256], [16, 16], [8, 8, 4]][axes - 1]
+        shapes = ([32, 8], [32, 4, 2]) if flows.needs_whole_warps else ([16, 16], [8, 8, 4])
+        block = [[256], *shapes][axes - 1]
         for index, axis in enumerate("xyz"[:axes]):  # `ctaid * 32 + tid` suggests 32 threads
             if (32 if axes == 1 else 4) <= flows.tiles.get(axis, 0) <= (1024 if axes == 1 else 64):
                 block[index] = flows.tiles[axis]

@@ -70,6 +70,7 @@ class Flows:
         self.uses: defaultdict[Input | Contents, Uses] = defaultdict(Uses)
         self.tiles: dict[str, int] = {}  # by axis, the constant by which %ctaid is multiplied
         self.indices: set[str] = set()  # such as "tid.y"
+        self.needs_whole_warps = self.retries_atomics = False
         self._linkage, self.pointer_bytes = linkage, _pointer_bytes(linkage)
         self._marks: defaultdict[object, set[Mark]] = defaultdict(set)
         self._made_as: dict[Atom, Type] = {}
@@ -80,6 +81,8 @@ class Flows:
                 self._has_changed = False
                 for source in reversed(linkage.callees_first):
                     for decoded in source.decoded:
+                        self.needs_whole_warps |= decoded.kind == Kind.COLLECTIVE
+                        self.retries_atomics |= "cas" in decoded.instruction.modifiers
                         for part in decoded.parts or [decoded]:
                             self._follow(part)
 

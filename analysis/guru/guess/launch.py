@@ -18,7 +18,7 @@ from guru.launch.schema import coordinates, xyz
 from guru.locality.footprints import Locality, Recorder
 
 BUDGET_INSTRUCTIONS = 3_000_000  # about what is simulated in a second
-_BUDGET_PRINTED_BYTES = 16 << 10
+_BUDGET_PRINTED_BYTES = 64 << 10
 _TRIALS = 60
 _LARGEST_BUFFER_BYTES = 64 << 20
 _LARGEST_SHARED_BYTES = 96 << 10
@@ -38,6 +38,7 @@ class _Search:
     def __init__(self, kernels: Kernels, progress: Progress | None) -> None:
         self._kernels, self._progress = kernels, progress
         self.trials = 0
+        self.too_long: Draft | None = None  # the last draft that had no other fault
 
     def _plan(self, draft: Draft) -> Plan:
         launch_file = _launch_file(draft)
@@ -65,6 +66,7 @@ class _Search:
                 if not (_make_room(draft, plan, fault) or _stop_before(draft, fault.thread_block)):
                     break
             except _TooLong:
+                self.too_long = draft
                 if not _shorten(draft):
                     break
         return None
@@ -155,7 +157,7 @@ def _stop_before(draft: Draft, thread_block: int) -> bool:
 def _drafts(linkage: Linkage) -> Iterator[Draft]:
     flows = Flows(linkage)
     sizes = _MATRIX_SIZES if is_matrix(flows) else _VECTOR_SIZES
-    for size in sizes:
+    for size in sizes[flows.retries_atomics :]:  # with timing, retries grow as its square
         for is_blank in (False, True):
             yield Draft(linkage, flows, size, is_blank)
 
@@ -163,7 +165,7 @@ def _drafts(linkage: Linkage) -> Iterator[Draft]:
 def guess_launch(
     kernels: Kernels, name: str | None, progress: Progress | None = None
 ) -> LaunchFile:
-    """If no draft runs, the first is given all the same, for the user to correct."""
+    """If no draft runs, one is given all the same, for the user to correct."""
     linkage = kernels.linkage(kernels.module.kernel(name).name)
     search = _Search(kernels, progress)
     drafts = _drafts(linkage)
@@ -172,4 +174,4 @@ def guess_launch(
         for draft in itertools.chain([first], drafts):
             if locality := search.settle(draft):
                 return search.trim(draft, locality)
-    return _launch_file(first)
+    return _launch_file(search.too_long or first)

@@ -60,7 +60,7 @@ _atomic("max", HALVES, floats.floating(lambda op, a, b: a.apply("maximumnum", b)
 _atomic("inc", "u32", lambda op, old, b: where(old >= b, 0, old + 1))
 _atomic("dec", "u32", lambda op, old, b: where((old == 0) | (old > b), b, old - 1))
 define(
-    f"atom cas {_COMMON} T",
+    f"atom cas {{{SPACES}}} {{{ORDERED}}} {_SCOPE} T",
     "T = [] T T",
     lambda op, old, expected, new: where(old == expected, new, old),
     Kind.MEMORY,
