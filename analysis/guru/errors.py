@@ -28,6 +28,7 @@ class KernelFault(GuruError):
     launch = 0
     thread_block = 0
     thread = 0
+    output = ""  # what had been printed
     address: int | None = None  # generic, of an access that was out of bounds
 
 

@@ -148,7 +148,9 @@ def test_output_is_cut_at_its_limit_and_the_run_goes_on(tmp_path):
 )
 def test_a_failed_assertion_and_a_wild_format_are_faults(tmp_path, execute, culprit, cause):
     body = f"setp.lt.u32 %p1, %i, 7; @%p1 ret; mov.u64 %rd1, test; mov.u64 %rd2, file; {culprit}"
-    with pytest.raises(guru.KernelFault, match=f"{cause}.*thread 7"):
+    body = f"mov.u64 %rd2, file; {call('vprintf', '%rd2', '%rd2')} {body}"
+    with pytest.raises(guru.KernelFault, match=f"{cause}.*thread 7") as fault:
         execute(
             program_of(tmp_path, body, {}, before=string("test", "i < 7") + string("file", "a.cu"))
         )
+    assert fault.value.output == 32 * "a.cu"

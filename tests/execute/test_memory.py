@@ -185,3 +185,15 @@ def test_what_cannot_run_is_refused_even_if_no_thread_would_reach_it(
     with pytest.raises(guru.GuruError, match=f"k.ptx:{line_of(program, culprit)}: ") as error:
         execute(program)
     assert cause in str(error.value) and error.value.exit_status == 2
+
+
+def test_a_packed_struct_passes_through_a_call(tmp_path, execute):
+    before = """.func (.param .align 1 .b8 r[11]) f(.param .align 1 .b8 s[3]) {
+    .reg .b32 %a; ld.param.s16 %a, [s+1];
+    st.param.b32 [r+1], %a; st.param.f32 [r+7], 0f3fc00000; }"""
+    body = """{ .param .align 1 .b8 s[3]; .param .align 1 .b8 r[11];
+    not.b32 %r3, %i; st.param.b16 [s+1], %r3; call (r), f, (s);
+    ld.param.s32 %r4, [r+1]; ld.param.f32 %f1, [r+7]; }
+    cvt.rn.f32.s32 %f2, %r4; mul.f32 %f1, %f1, %f2;"""
+    program = program_of(tmp_path, body + store("%f1"), {"out": np.zeros(32, "f4")}, before=before)
+    assert np.array_equal(execute(program).buffers["out"], 1.5 * ~np.arange(32))

@@ -1,7 +1,8 @@
-from itertools import combinations
+from itertools import combinations, pairwise
 from pathlib import Path
 
 import networkx as nx
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 from guru import GuruError
 from guru.charts.cfg import cfg_chart
 from guru.flow.cfg import EXIT, ControlFlowGraph
+from guru.flow.layout import lay_out
 from guru.ptx.module import Module
 from tests.kernels import EXAMPLES
 
@@ -101,3 +103,18 @@ def test_an_unrolled_loop_and_its_remainder():
 def test_a_branch_to_nowhere():
     with pytest.raises(GuruError, match=r"k\.ptx:3: label missing is not defined"):
         cfg_of("nop;\nbra missing;")
+
+
+def test_many_early_exits_share_one_lane_beside_the_graph():
+    count = 120
+    edges = [(n, n + 1, 4.0) for n in range(count)] + [(n, count, 1.0) for n in range(count - 1)]
+    centres, routes = lay_out([(100, 40)] * (count + 1), edges, set())
+    xs, ys = np.array(centres).T
+    assert np.ptp(xs) < 1500
+    for (a, b, _), route in zip(edges, routes, strict=True):
+        assert route[0][1] == pytest.approx(ys[a] + 20) and route[-1][1] == pytest.approx(
+            ys[b] - 20
+        )
+        for start, end in pairwise(route):
+            x, y = np.linspace(start, end, 50).T[..., None]
+            assert not ((abs(x - xs) < 49) & (abs(y - ys) < 19)).any()

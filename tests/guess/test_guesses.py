@@ -87,3 +87,27 @@ def test_opencl_local_arguments_do_not_overlap(guess):
         ".shared .u32 own;",
     )
     assert result.buffers["arg0"].tolist() == [21]
+
+
+def test_a_range_is_not_left_empty(guess):
+    _, result = guess(
+        ".param .u64 out, .param .u32 low, .param .u32 high",
+        """ld.param.u32 %r1, [low]; ld.param.u32 %r2, [high]; mov.u32 %r3, %tid.x;
+        add.u32 %r4, %r1, %r3; setp.ge.u32 %p, %r4, %r2; @%p ret; ld.param.u64 %rd1, [out];
+        mad.wide.u32 %rd2, %r4, 4, %rd1; st.global.u32 [%rd2], %r3;""",
+    )
+    assert result.buffers["arg0"].tolist() == list(range(256))
+
+
+def test_warps_with_roles_get_the_block_that_they_need(guess):
+    launch, _ = guess(
+        "",
+        """mov.u32 %r1, %tid.x; setp.lt.u32 %p, %r1, 32;
+        @%p bar.arrive 1, 64; @!%p bar.sync 1, 64; @!%p bar.sync 2, 96; bar.sync 0;""",
+    )
+    assert launch.block == [128]
+
+
+def test_a_fault_says_that_the_launch_was_guessed(guess):
+    with pytest.raises(guru.KernelFault, match="launch is a guess"):
+        guess("", "trap;")

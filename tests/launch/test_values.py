@@ -41,7 +41,9 @@ def structure(*types):
 
 
 def test_a_struct_is_laid_out_as_in_c(load):
-    program = load('[{u8 = 200}, 1.5, {s16 = [-1, 2, 3]}, [{f64 = 0.1}, -7], {s8 = -2}, "out[3]"]')
+    program = load(
+        '[{u8=200}, {f32=1.5}, {s16=[-1, 2, 3]}, [{f64=0.1}, {s32=-7}], {s8=-2}, "out[3]"]'
+    )
     inner = structure(ctypes.c_double, ctypes.c_int32)
     outer = structure(
         ctypes.c_uint8, ctypes.c_float, ctypes.c_int16 * 3, inner, ctypes.c_int8, ctypes.c_uint64
@@ -52,7 +54,7 @@ def test_a_struct_is_laid_out_as_in_c(load):
 
 @pytest.mark.parametrize("pointer", ["out + 20", "out[5]", "out+20"])
 def test_a_pointer_with_an_offset(load, pointer):
-    out = load("[{skip = 4}, 9]", f'"{pointer}"').run().buffers["out"]
+    out = load("[{skip = 4}, {s32 = 9}]", f'"{pointer}"').run().buffers["out"]
     assert np.flatnonzero(out).tolist() == [6]
 
 
@@ -61,7 +63,7 @@ def test_a_table_of_pointers(load):
     assert program.run().buffers["rows"].tolist() == [program.plan.addresses["out"] + 4] * 2
 
 
-@pytest.mark.parametrize("value", ["[0, 1, 2]", '{ buffer = "w" }'])
+@pytest.mark.parametrize("value", ["{ u32 = [0, 1, 2] }", '{ buffer = "w" }'])
 def test_module_variables_are_set(load, value):
     top = 'buffers.w = { dtype = "int32", shape = [3], fill = "arange" }\n'
     out = load(top=f"{top}variables.table = {value}").run().buffers["out"]
@@ -79,7 +81,8 @@ def test_a_repeated_launch_sees_what_the_last_one_left(load, execute):
     [
         ({"struct": "[{ u8 = 256 }]"}, "does not fit"),
         ({"struct": "[{ u7 = 1 }]"}, "is not one of"),
-        ({"struct": "[{ skip = 64 }, 1]"}, "takes 68 bytes"),
+        ({"struct": "[{ skip = 64 }, { s32 = 1 }]"}, "takes 68 bytes"),
+        ({"struct": "[1.5]"}, "1.5 needs its type, such as { f32 = 1.5 }"),
         ({"struct": "5"}, "must be a list"),
         ({"out": '"otu + 4"'}, "did you mean out"),
         ({"top": "variables.tabel = [1]"}, "did you mean table"),

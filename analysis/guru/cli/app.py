@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from guru.cli import export, gpus, inspect, locality, run, simulate
-from guru.errors import GuruError
+from guru.errors import GuruError, KernelFault
 
 
 def _print_version(is_asked: bool) -> None:
@@ -49,7 +49,8 @@ def run_app(app: typer.Typer, arguments: Sequence[str]) -> None:
     try:
         app(arguments, prog_name="guru")
     except GuruError as error:
-        typer.echo(f"guru: {error}", err=True)
+        printed = error.output if isinstance(error, KernelFault) else ""
+        typer.echo(f"{printed}guru: {error}", err=True)
         sys.exit(error.exit_status)
     except MemoryError:
         typer.echo("guru: this computer has too little memory for the launch", err=True)

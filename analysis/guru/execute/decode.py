@@ -15,6 +15,7 @@ from guru.execute.decoded import (
 )
 from guru.execute.isa.convert import space_of
 from guru.execute.isa.expansion import Expansion, Guarded
+from guru.execute.isa.packed import by_bytes, is_packed_parameter
 from guru.execute.isa.table import TABLE, Form, Unsupported, find_form
 from guru.execute.isa.video import check_selectors, is_video
 from guru.execute.state import ALL_LANES, Kind, Place, Space
@@ -293,6 +294,9 @@ class _Decoder:
             return self._with_parts(expansion)
         if any(isinstance(x, Offset) and isinstance(x.base, Register) for x in operands):
             return self._with_sums_first(operands)
+        if is_packed_parameter(self.form, operands):
+            decoded.kind = Kind.SEQUENCE
+            return self._with_parts(by_bytes(self.form, decoded.instruction))
         if decoded.kind == Kind.CALL:
             self._bind_call()
         elif decoded.kind == Kind.BRANCH_TABLE:

@@ -66,14 +66,18 @@ def fault_of(execution: Execution, cause: str = "", lane: int | None = None) -> 
     function = launch.code.origins[fault.pc].function.source.function
     source = execution.plan.module.source_map(function.name)[instruction.line]
     place = f" at {source}" if source else ""
+    guess = f". The launch is a guess (grid {launch.spec.grid}, block {launch.spec.block})"
     error = KernelFault(
         f"{cause or _cause(execution)}: `{instruction.text[:160]}` in {launch.name}{place}, "
         f"thread block {describe_index(block.index, launch.spec.grid)}, "
-        f"thread {describe_index(thread, launch.spec.block)}",
+        f"thread {describe_index(thread, launch.spec.block)}"
+        + guess
+        * execution.plan.launch_file.is_guessed,
         execution.plan.module.path,
         instruction.line,
     )
     error.launch = execution.plan.launches.index(launch)
+    error.output = execution.memory.output_text
     error.thread_block, error.thread = block.index, thread
     error.address = fault.value if execution.machine.stop == Stop.OUT_OF_BOUNDS else None
     return error

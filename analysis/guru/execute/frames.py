@@ -59,7 +59,8 @@ class Frame:
 
     def _place(self, variables: Sequence[Variable], end: int) -> int:
         for variable in variables:
-            self.offsets[variable] = align_up(end, variable.align)
+            least = SLOT_BYTES if variable.space == "param" else 1
+            self.offsets[variable] = align_up(end, max(variable.align, least))
             end = self.offsets[variable] + variable.size_bytes
         return end
 

@@ -1,6 +1,7 @@
 """What the engine stops for: faults, `printf` and `assert`."""
 
 import ctypes
+import math
 import re
 import struct
 
@@ -101,6 +102,8 @@ def _formatted(thread: _Thread, template: str, cursor: int) -> tuple[str, int]:
         if letter in "fFeEgGaA":
             [real] = struct.unpack("<d", take(8))
             short = re.sub(r"\.?0*p", "p", real.hex())
+            if not math.isfinite(real):
+                spec = f"%{flags.replace('0', '')}{width}"
             return f"%{flags}{width}s" % short if letter in "aA" else f"{spec}{letter}" % real
         if letter in "sp":
             address = int.from_bytes(take(thread.pointer_bytes), "little")
@@ -112,6 +115,7 @@ def _formatted(thread: _Thread, template: str, cursor: int) -> tuple[str, int]:
         if letter == "c":
             return f"%{flags}{width}s" % chr(data[0])
         number = int.from_bytes(data, "little", signed=letter in "di")
+        spec = spec if number else spec.replace("#", "")
         return (f"{spec}{letter}" % number).replace("0o", "0")
 
     return _CONVERSION.sub(convert, template), count

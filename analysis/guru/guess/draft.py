@@ -58,12 +58,18 @@ def _main_type(uses: Uses) -> Type | None:
 
 @dataclass
 class Draft:
-    """`size` is given to every scalar that counts something. `is_blank` zeroes the buffers."""
+    """`size` is given to every scalar that counts something.
+
+    `is_blank` zeroes the buffers, `is_from_zero` the scalars that may be where a range starts, and
+    `threads` sets the size of a thread block.
+    """
 
     linkage: Linkage
     flows: Flows
     size: int
     is_blank: bool = False
+    is_from_zero: bool = False
+    threads: int = 0
     shared_bytes: int = 0
     buffers: dict[str, BufferDraft] = field(default_factory=dict)
 
@@ -83,11 +89,15 @@ class Draft:
         if "reqntid" in directives or "num_warps" in self._triton:
             return list(directives.get("reqntid") or [32 * self._triton["num_warps"]])
         axes = max([1, *(n for n, axis in enumerate("xyz", 1) if f"tid.{axis}" in flows.indices)])
+        if self.threads:
+            return [self.threads]
         shapes = ([32, 8], [32, 4, 2]) if flows.needs_whole_warps else ([16, 16], [8, 8, 4])
         block = [[256], *shapes][axes - 1]
         for index, axis in enumerate("xyz"[:axes]):  # `ctaid * 32 + tid` suggests 32 threads
             if (32 if axes == 1 else 4) <= flows.tiles.get(axis, 0) <= (1024 if axes == 1 else 64):
                 block[index] = flows.tiles[axis]
+        if axes == 1 and "ctaid.y" in flows.indices and flows.tiles.get("y") == block[0] == 32:
+            block = [1024]  # a row of threads that covers a square tile
         most = min(math.prod(directives.get("maxntid", [1024])), 1024)
         if "maxntid" in directives and axes == 1:
             return [most]
@@ -163,14 +173,12 @@ class Draft:
         type = declared if declared.kind == "float" else _main_type(uses)
         if type and type.name in ("f16", "bf16", "f32", "f64") and type.bits == bits:
             return type.name, 1.0
-        is_count = (
-            uses.is_compared or uses.is_multiplied or uses.is_in_address
-        ) and not uses.is_shift
-        if is_count and uses.is_in_address and not (uses.is_compared or uses.is_multiplied):
+        is_extent = uses.is_multiplied or uses.is_step
+        is_bound = uses.is_compared and not self.is_from_zero
+        if uses.is_in_address and not (is_extent or is_bound or uses.is_shift):
             return f"u{bits}", 0  # an offset
-        return f"u{bits}", min(self.size, (1 << bits - 1) - 1) if is_count and bits > 8 else min(
-            self.size, 1
-        )
+        is_count = (is_extent or uses.is_compared) and not uses.is_shift and bits > 8
+        return f"u{bits}", min(self.size, (1 << bits - 1) - 1 if is_count else 1)
 
     def _members(self, variable: Variable, name: str, inputs: list[Input]) -> Any:
         if not variable.shape and variable.vector == 1:
@@ -183,11 +191,7 @@ class Draft:
             if origin.offset >= end:
                 members += [{"skip": origin.offset - end}] * (origin.offset > end)
                 type, value = self._value(origin, f"{name}_{origin.offset}")
-                members.append(
-                    value
-                    if type in ("", "u32", "f32") and variable.type.bits == 8
-                    else {type or "u64": value}
-                )
+                members.append({type: value} if type else value)
                 end = origin.offset + origin.size_bytes
         return members
 

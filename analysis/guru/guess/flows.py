@@ -62,6 +62,7 @@ class Uses:
     is_in_address: bool = False
     is_compared: bool = False
     is_multiplied: bool = False  # by an index, as the length of a row is
+    is_step: bool = False  # by which a loop advances
     is_shift: bool = False
 
 
@@ -179,7 +180,13 @@ class Flows:
             uses.is_surely_pointer |= opcode == "cvta" and "to" in decoded.form
             uses.is_shift |= opcode in ("shl", "shr") and position == 1
         is_factor = opcode in ("mul", "mad") and position < 2 and type.kind != "float"
+        is_step = (
+            opcode == "add"
+            and position < 2
+            and decoded.inputs[1 - position][1][0] in decoded.writes
+        )
         for uses in self._uses(marks):
+            uses.is_step |= is_step
             uses.is_compared |= opcode in ("setp", "div", "rem")
             uses.is_multiplied |= is_factor and any(
                 isinstance(m.origin, str | Input) for m in inputs[1 - position]

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 from guru.errors import GuruError, KernelFault
 from guru.execute.addresses import SHARED_WINDOW, WINDOW_BYTES
@@ -19,7 +20,7 @@ from guru.locality.footprints import Locality, Recorder
 
 BUDGET_INSTRUCTIONS = 3_000_000  # about what is simulated in a second
 _BUDGET_PRINTED_BYTES = 64 << 10
-_TRIALS = 60
+_TRIALS = 70
 _LARGEST_BUFFER_BYTES = 64 << 20
 _LARGEST_SHARED_BYTES = 96 << 10
 _VECTOR_SIZES = (1 << 16, 1 << 12, 256, 32, 4, 1)
@@ -32,6 +33,10 @@ class _TooLong(Exception):
 
 def _launch_file(draft: Draft) -> LaunchFile:
     return LaunchFile.of(draft.table(), draft.linkage.module.file.parent, is_guessed=True)
+
+
+def _writes(locality: Locality) -> bool:
+    return any(buffer.is_written for buffer in locality.buffers)
 
 
 class _Search:
@@ -70,6 +75,14 @@ class _Search:
                 if not _shorten(draft):
                     break
         return None
+
+    def busier(self, draft: Draft, locality: Locality) -> tuple[Draft, Locality]:
+        """A kernel that writes nothing may have been given an empty range."""
+        if not _writes(locality):
+            other = replace(draft, is_from_zero=True, buffers={})
+            if (found := self.settle(other)) and _writes(found):
+                return other, found
+        return draft, locality
 
     def trim(self, draft: Draft, locality: Locality) -> LaunchFile:
         """Drop the thread blocks that do nothing, and the elements that nothing touches."""
@@ -156,10 +169,13 @@ def _stop_before(draft: Draft, thread_block: int) -> bool:
 
 def _drafts(linkage: Linkage) -> Iterator[Draft]:
     flows = Flows(linkage)
-    sizes = _MATRIX_SIZES if is_matrix(flows) else _VECTOR_SIZES
-    for size in sizes[flows.retries_atomics :]:  # with timing, retries grow as its square
-        for is_blank in (False, True):
-            yield Draft(linkage, flows, size, is_blank)
+    # With timing, an atomic's retries grow as the square of the size.
+    sizes = (_MATRIX_SIZES if is_matrix(flows) else _VECTOR_SIZES)[flows.retries_atomics :]
+    for size in sizes:
+        yield Draft(linkage, flows, size)
+        yield Draft(linkage, flows, size, is_blank=True)
+        if size == sizes[2]:  # warps with roles of their own may need an exact number of threads
+            yield from (Draft(linkage, flows, size, threads=n) for n in (128, 64, 32))
 
 
 def guess_launch(
@@ -173,5 +189,5 @@ def guess_launch(
     with contextlib.suppress(GuruError):  # it is raised again when the launch is run
         for draft in itertools.chain([first], drafts):
             if locality := search.settle(draft):
-                return search.trim(draft, locality)
+                return search.trim(*search.busier(draft, locality))
     return _launch_file(search.too_long or first)

@@ -85,8 +85,13 @@ class Encoder:
                     f"has {value}, which is not one of {', '.join(MEMBER_TYPES)} or skip"
                 )
             return self._member(inner, TYPES[key.lower()], depth + 1)
-        type = plain or TYPES["f32" if isinstance(value, float) else "s32"]
-        type = TYPES[f"u{self.address_bits}"] if isinstance(value, str) else type
+        type = TYPES[f"u{self.address_bits}"] if isinstance(value, str) else plain
+        if type is None:
+            usual = "f32" if isinstance(value, float) else "s32"
+            raise ValueError(
+                f"is plain bytes in the PTX, so {value!r:.40} needs its type, "
+                f"such as {{ {usual} = {value!r:.40} }}"
+            )
         try:
             return self._scalar(value, type, f"it is a .{type}"), type.bytes
         except ValueError as error:

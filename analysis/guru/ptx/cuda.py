@@ -12,6 +12,25 @@ from guru.errors import GuruError
 _ARCHITECTURES = ("compute_80", "compute_90a")  # the second, for source that needs it
 _FIRST_ERROR = re.compile(r"^(.+?)[(:](\d+)(?:\)|:\d+): [\w ]*error[^:]*: (.*)", re.MULTILINE)
 
+# NVRTC has no host headers. What device code wants of them is built in, or is in libcu++.
+_INTEGERS = "".join(
+    f"using cuda::std::{sign}int{bits}_t;" for sign in ("", "u") for bits in (8, 16, 32, 64, "ptr")
+)
+_C_HEADERS = {
+    **dict.fromkeys(("assert", "stddef", "stdio", "stdlib", "string"), ""),
+    "float": "#include <cuda/std/cfloat>",
+    "limits": "#include <cuda/std/climits>",
+    "stdint": f"#include <cuda/std/cstdint>\n{_INTEGERS} namespace std {{ {_INTEGERS} }}",
+    "math": """#define INFINITY __int_as_float(0x7f800000)
+#define NAN __int_as_float(0x7fffffff)
+#define M_PI 3.14159265358979323846""",
+}
+_HEADERS = {
+    name: f"#pragma once\n{text}\n"
+    for stem, text in _C_HEADERS.items()
+    for name in (f"{stem}.h", f"c{stem}")
+}
+
 
 def _package_folders(name: str) -> list[str]:
     spec = util.find_spec(name)
@@ -27,7 +46,9 @@ def _with_nvrtc(source: str, path: Path, architecture: str) -> tuple[str, str]:
         f for root in _package_folders("nvidia") for p in patterns for f in Path(root).glob(p)
     ]
     options = [f"-arch={architecture}", "-lineinfo", *(f"-I{f}" for f in (path.parent, *folders))]
-    _, program = nvrtc.nvrtcCreateProgram(source.encode(), bytes(path), 0, [], [])
+    options += ["-default-device", "--pre-include=math.h"]
+    texts, names = ([x.encode() for x in xs] for xs in (_HEADERS.values(), _HEADERS))
+    _, program = nvrtc.nvrtcCreateProgram(source.encode(), bytes(path), len(names), texts, names)
     try:
         [status] = nvrtc.nvrtcCompileProgram(program, len(options), [x.encode() for x in options])
         log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
@@ -73,5 +94,6 @@ def compile_cuda(source: str, path: Path) -> str:
             logs.append(log)
     if first := _FIRST_ERROR.search(logs[0]):
         is_own = Path(first[1]) == path.absolute()
-        raise GuruError(first[3], path if is_own else path.parent / first[1], int(first[2]))
+        hint = " (with NVRTC; nvcc on PATH also takes host code)" * (compiler is _with_nvrtc)
+        raise GuruError(first[3] + hint, path if is_own else path.parent / first[1], int(first[2]))
     raise GuruError(f"the compiler failed: {logs[0].strip()[:500]}", path)

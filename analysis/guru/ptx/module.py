@@ -1,6 +1,7 @@
 """A PTX file. Opening one only finds its functions; each is parsed when first asked for."""
 
 import re
+import threading
 from functools import cached_property
 from pathlib import Path
 
@@ -41,6 +42,7 @@ class Module:
                 raise GuruError(cause, path, last.line)
         self.kernel_names = [name for name, span in self.spans.items() if span.is_kernel]
         self._functions: dict[str, Function] = {}
+        self._parsing = threading.Lock()  # so that two jobs do not parse one function twice
 
     @classmethod
     def read(cls, path: Path) -> "Module":
@@ -101,11 +103,13 @@ class Module:
 
     def function(self, name: str) -> Function:
         name = self.aliases.get(name, name)
-        if name not in self._functions:
-            span = self.spans[name]
-            parsed = parse_function(self.text[span.start : span.end], self.path, span.line)
-            function = build_function(*parsed, self.variables, self.path, span.line)
-            self._functions.setdefault(name, function)
+        with self._parsing:
+            if name not in self._functions:
+                span = self.spans[name]
+                parsed = parse_function(self.text[span.start : span.end], self.path, span.line)
+                self._functions[name] = build_function(
+                    *parsed, self.variables, self.path, span.line
+                )
         return self._functions[name]
 
     def parsed(self, name: str) -> Function | None:
@@ -119,7 +123,8 @@ class Module:
         """The kernel of that name or, with no name, the first."""
         if not self.kernel_names:
             _ = self.declarations  # a file that is not PTX at all fails here, with its line
-            raise GuruError("the file has no kernel (.entry)", self.path)
+            hint = "; a template needs an instantiation" * (self.file != self.path)
+            raise GuruError(f"the file has no kernel (.entry){hint}", self.path)
         name = name and self.real_name(name)
         if name is not None and name not in self.kernel_names:
             cause = f"there is no kernel {name}; {self.hint_for(name)}"
