@@ -2,39 +2,19 @@
 
 import json
 import math
-import sys
 from collections.abc import Sequence
-from typing import Any
 
-import graphlay
 import networkx as nx
 import numpy as np
 
+from guru.flow import layers
 from guru.processes import run_module
 
 Point = tuple[float, float]
 Edge = tuple[int, int, float]  # source, target and weight
 
-_LAYER_GAP, _LANE_GAP = 34, 16
 _MOST_CROSSED = 500  # layers, by all edges together, beyond one for each node
 _OWN_PROCESS_FROM = 300  # nodes; graphlay holds the GIL while it works
-
-
-def _lay_out(request: dict[str, Any]) -> dict[str, Any]:
-    graph = graphlay.Graph()
-    for index, (width, height) in enumerate(request["sizes"]):
-        graph.node(index, width=width, height=height)
-    for source, target, weight in request["edges"]:
-        graph.edge(source, target, weight=weight)
-    options = {
-        "direction": "topbottom",
-        "spacing": {"node_gap": 24, "layer_gap": _LAYER_GAP, "dummy_gap": _LANE_GAP},
-    }
-    drawing = graphlay.layout(graph, options=options)
-    return {
-        "centres": [(node["center"]["x"], node["center"]["y"]) for node in drawing.nodes],
-        "routes": [[(p["x"], p["y"]) for p in edge["points"]] for edge in drawing.edges],
-    }
 
 
 def _longest(count: int, edges: Sequence[Edge]) -> set[int]:
@@ -55,7 +35,7 @@ def _beside(
     """Routes down the graph's right side. Edges into one node share a lane."""
     reach: dict[float, float] = {}  # by a layer's middle, to the gap above and below it
     for (_, y), (_, height) in zip(centres, sizes, strict=True):
-        reach[y] = max(reach.get(y, 0), height / 2 + _LAYER_GAP / 3)
+        reach[y] = max(reach.get(y, 0), height / 2 + layers.LAYER_GAP / 3)
     tops: dict[int, float] = {}
     for a, b, _ in edges:
         tops[b] = min(tops.get(b, math.inf), centres[a][1])
@@ -66,7 +46,7 @@ def _beside(
         ends[lane : lane + 1] = [centres[target][1]]
     routes = []
     for a, b, _ in edges:
-        (x0, y0), (x1, y1), side = centres[a], centres[b], right + _LANE_GAP * (lanes[b] + 1)
+        (x0, y0), (x1, y1), side = centres[a], centres[b], right + layers.LANE_GAP * (lanes[b] + 1)
         x0, x1 = x0 + sizes[a][0] / 3, x1 + sizes[b][0] / 3
         below, above = y0 + reach[y0], y1 - reach[y1]
         start, end = (x0, y0 + sizes[a][1] / 2), (x1, y1 - sizes[b][1] / 2)
@@ -85,9 +65,9 @@ def lay_out(
     aside = _longest(len(sizes), turned)
     request = {"sizes": sizes, "edges": [edge for n, edge in enumerate(turned) if n not in aside]}
     if len(sizes) < _OWN_PROCESS_FROM:
-        reply = _lay_out(request)
+        reply = layers.place(request)
     else:
-        reply = json.loads(run_module(__name__, data=json.dumps(request).encode()))
+        reply = json.loads(run_module(layers.__name__, data=json.dumps(request).encode()))
     centres = [(x, y) for x, y in reply["centres"]]
     right = max(
         [x + width / 2 for (x, _), (width, _) in zip(centres, sizes, strict=True)]
@@ -100,7 +80,3 @@ def lay_out(
         route = [(x, y) for x, y in next(beside if n in aside else within)]
         routes.append(route[::-1] if (a, b) in back else route)
     return centres, routes
-
-
-if __name__ == "__main__":
-    json.dump(_lay_out(json.load(sys.stdin)), sys.stdout)
