@@ -9,14 +9,15 @@ from guru.errors import GuruError
 
 MAX_NESTING = 64
 
+# A group under *+ is atomic, or Python before 3.11.5 keeps what its last, failed try consumed.
 _COMMENT = r"//[^\n]*+|/\*.*?\*/"
 _SKIPPED = rf"""{_COMMENT}|"[^"\n]*+\""""
 _LANDMARK = re.compile(rf"{_SKIPPED}|(\.(?:entry|func|section)\b|[{{;])", re.DOTALL)
-_TO_NEXT_BRACE = re.compile(rf"""(?:[^{{}}/"]++|{_SKIPPED}|[/"]|\{{[^{{}}/"]*+\}})*+""", re.DOTALL)
-_GAP = rf"(?:\s++|{_COMMENT})*+"
+_TO_NEXT_BRACE = re.compile(rf"""(?>[^{{}}/"]++|{_SKIPPED}|[/"]|\{{[^{{}}/"]*+\}})*+""", re.DOTALL)
+_GAP = rf"(?>\s++|{_COMMENT})*+"
 _NAME = re.compile(
-    rf"{_GAP}(?:\.attribute\s*\((?:[^()]|\([^()]*\))*+\){_GAP})?"
-    rf"(?:\((?:{_COMMENT}|[^)])*+\){_GAP})?([%\w$]++)",
+    rf"{_GAP}(?:\.attribute\s*\((?>[^()]|\([^()]*\))*+\){_GAP})?"
+    rf"(?:\((?>{_COMMENT}|[^)])*+\){_GAP})?([%\w$]++)",
     re.DOTALL,
 )
 # Before PTX 3, compilers left the semicolon off a prototype.
@@ -26,7 +27,7 @@ _PROTOTYPE = re.compile(
     re.DOTALL,
 )
 _LINKAGE = re.compile(r"(?:\.(?:visible|weak|extern)\s*)*\Z")
-_HEADER = re.compile(rf"(?:[^{{;/.]++|{_COMMENT}|\.pragma[^;]*+;|[./])*+", re.DOTALL)
+_HEADER = re.compile(rf"(?>[^{{;/.]++|{_COMMENT}|\.pragma[^;]*+;|[./])*+", re.DOTALL)
 
 
 @final
