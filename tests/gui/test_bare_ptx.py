@@ -57,3 +57,15 @@ def test_ptx_without_line_information_has_no_source_pane(window, open_file, ptx)
     ptx.write_text(PTX.replace(".loc", "//"))
     open_file(ptx)
     assert window.workspace.cfg and not window.panes.origin.isVisible()
+
+
+def test_the_form_keeps_a_guessed_struct(window, open_file, ptx):
+    text = PTX.replace(".param .u64 x", ".param .align 8 .b8 x[24]").replace("[x]", "[x+16]")
+    ptx.write_text(
+        text.replace("mul.lo.u32 %r2, %r1,", "ld.param.u32 %r2, [x]; mul.lo.u32 %r2, %r2,")
+    )
+    open_file(ptx)
+    window.panes.launch.commit()
+    document = window.workspace.document
+    assert document.is_guessed and window.workspace.problem is None
+    assert document.launch_file().spec.launch[0].args[0][1:] == [{"skip": 12}, "arg0_16"]

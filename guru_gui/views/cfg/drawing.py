@@ -1,10 +1,12 @@
 """Paints the part of a laid-out graph that is in view, with less detail the smaller it is."""
 
 import bisect
+from collections import defaultdict
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPen, QPolygonF
 
 from guru.charts import colours
@@ -34,6 +36,10 @@ def _pen(colour: str, width: float, is_dashed: bool = False) -> QPen:
 
 def _polygon(points: list[tuple[float, float]]) -> QPolygonF:
     return QPolygonF([QPointF(x, y) for x, y in points])
+
+
+def _box(node: Node) -> QRectF:
+    return QRectF(node.left, node.top, node.width, node.height)
 
 
 def _overlapping(boxes: NDArray[np.float64], view: QRectF) -> list[int]:
@@ -95,10 +101,14 @@ class Drawing:
         nodes = [chart.nodes[index] for index in _overlapping(chart.node_boxes, view)]
         is_detailed = len(nodes) <= _DETAILED_UP_TO and scale > 0.1
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, is_detailed)
-        for index in _overlapping(chart.edge_boxes, view):
-            self._paint_edge(painter, chart.edges[index], is_detailed)
-        for node in nodes:
-            self._paint_box(painter, node, is_detailed)
+        edges = [chart.edges[index] for index in _overlapping(chart.edge_boxes, view)]
+        if is_detailed:
+            for edge in edges:
+                self._paint_edge(painter, edge)
+            for node in nodes:
+                self._paint_box(painter, node)
+        else:
+            self._sketch(painter, nodes, edges)
         if (selected := self._position_of(line)) is not None:
             painter.setPen(_pen(theme.accent, 1.2))
             painter.setBrush(QColor(theme.selected))
@@ -113,25 +123,40 @@ class Drawing:
             for marked in (*warp.parked_lines, warp.line):
                 self._paint_warp(painter, marked, marked == warp.line, scale)
 
-    def _paint_edge(self, painter: QPainter, edge: Edge, is_detailed: bool) -> None:
-        colour = colours.EDGES[edge.kind]
-        painter.setPen(_pen(colour, 1.5 if is_detailed else 1, is_detailed and not edge.is_taken))
-        painter.drawPolyline(_polygon(edge.points))
-        if is_detailed:
-            painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(QColor(colour))
-            painter.drawPolygon(_polygon(edge.arrow_head))
+    def _share(self, node: Node) -> float:
+        return self._block_values[node.block.index] / self._block_most if self._block_values else 0
 
-    def _paint_box(self, painter: QPainter, node: Node, is_detailed: bool) -> None:
-        theme, box = self._theme, QRectF(node.left, node.top, node.width, node.height)
-        share = self._block_values[node.block.index] / self._block_most if self._block_values else 0
-        border = colours.PURPLE if node.loop_depth else theme.colours.muted
-        painter.setPen(_pen(border, 1 + is_detailed * min(node.loop_depth, 3)))
-        painter.setBrush(theme.heat(share))
-        if is_detailed:
-            painter.drawRoundedRect(box, 4, 4)
-        else:
-            painter.drawRect(box)
+    def _border(self, node: Node) -> str:
+        return colours.PURPLE if node.loop_depth else self._theme.colours.muted
+
+    def _sketch(self, painter: QPainter, nodes: list[Node], edges: list[Edge]) -> None:
+        """In few calls to the painter, since each may have to wait for a job to give up the GIL."""
+        segments: dict[str, list[QLineF]] = defaultdict(list)
+        for edge in edges:
+            segments[edge.kind] += (QLineF(*a, *b) for a, b in pairwise(edge.points))
+        for kind, lines in segments.items():
+            painter.setPen(_pen(colours.EDGES[kind], 1))
+            painter.drawLines(lines)
+        boxes: dict[tuple[float, str], list[QRectF]] = defaultdict(list)
+        for node in nodes:
+            boxes[round(self._share(node), 2), self._border(node)].append(_box(node))
+        for share, border in sorted(boxes):
+            painter.setPen(_pen(border, 1))
+            painter.setBrush(self._theme.heat(share))
+            painter.drawRects(boxes[share, border])
+
+    def _paint_edge(self, painter: QPainter, edge: Edge) -> None:
+        colour = colours.EDGES[edge.kind]
+        painter.setPen(_pen(colour, 1.5, not edge.is_taken))
+        painter.drawPolyline(_polygon(edge.points))
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QColor(colour))
+        painter.drawPolygon(_polygon(edge.arrow_head))
+
+    def _paint_box(self, painter: QPainter, node: Node) -> None:
+        painter.setPen(_pen(self._border(node), 1 + min(node.loop_depth, 3)))
+        painter.setBrush(self._theme.heat(self._share(node)))
+        painter.drawRoundedRect(_box(node), 4, 4)
 
     def _paint_text(self, painter: QPainter, node: Node, view: QRectF) -> None:
         theme, font, left = self._theme.colours, self._font, node.left + PADDING + 2
@@ -153,7 +178,7 @@ class Drawing:
 
     def _paint_name(self, painter: QPainter, node: Node) -> None:
         """Too small for its instructions, a node still has its name, at a size that can be read."""
-        box = painter.transform().mapRect(QRectF(node.left, node.top, node.width, node.height))
+        box = painter.transform().mapRect(_box(node))
         if box.height() >= LINE_HEIGHT - 2 and box.width() >= 6 * CHARACTER_WIDTH:
             painter.save()
             painter.resetTransform()
