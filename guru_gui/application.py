@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from guru.errors import GuruError, suggest
-from guru.files import replacing
+from guru.files import is_toml, replacing
 from guru.processes import stop_processes
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ def show_window(
             QSettings(f"{scratch}/guru.ini", QSettings.Format.IniFormat) if picture else QSettings()
         )
         window = Window(Theme((theme or str(settings.value("theme", "system"))).lower()), settings)
-        gpu = gpu and (str(Path(gpu).absolute()) if gpu.lower().endswith(".toml") else gpu)
+        gpu = gpu and (str(Path(gpu).absolute()) if is_toml(gpu) else gpu)
         window.workspace.gpu = gpu
         if picture:
             window.resize(FULL_SIZE)

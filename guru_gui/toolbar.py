@@ -7,7 +7,7 @@ from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QFileDialog, QSlider, QToolBar
 
-from guru.launch.file import is_toml
+from guru.files import is_toml
 from guru.ptx.names import bare_name
 from guru.timing.profile import DEFAULT_GPU, built_in_gpus
 from guru_gui.model.workspace import Workspace

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 import guru_resources
-from guru.launch.file import is_toml
+from guru.files import is_toml
 from guru.ptx.names import file_name
 from guru_gui.export import ExportDialog
 from guru_gui.jobs import Lane

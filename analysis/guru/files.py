@@ -22,6 +22,10 @@ class UnreadableFile(GuruError):
     """So that a file which names another can take the blame, with its own line."""
 
 
+def is_toml(path: str | os.PathLike[str]) -> bool:
+    return os.fspath(path).lower().endswith(".toml")
+
+
 def read_text(path: Path, limit_mib: int) -> str:
     try:
         if path.stat().st_size > limit_mib << 20:

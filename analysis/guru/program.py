@@ -10,10 +10,11 @@ from guru.debug.debugger import Debugger
 from guru.errors import GuruError, suggest
 from guru.execute.plan import DEFAULT_ENDLESS_AFTER, Kernels, Plan
 from guru.execute.run import Progress, run_plan
+from guru.files import is_toml
 from guru.guess.launch import guess_launch
 from guru.launch.arguments import check_launches
 from guru.launch.buffers import describe_buffers
-from guru.launch.file import LaunchFile, is_toml
+from guru.launch.file import LaunchFile
 from guru.locality.footprints import Locality, Recorder
 from guru.ptx.module import Module
 from guru.results import Result, TimedResult

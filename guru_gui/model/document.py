@@ -6,8 +6,8 @@ from typing import Any
 
 import guru_resources
 from guru.errors import GuruError
-from guru.files import read_text
-from guru.launch.file import LaunchFile, is_toml
+from guru.files import is_toml, read_text
+from guru.launch.file import LaunchFile
 from guru.launch.schema import MAX_LAUNCHES
 from guru.ptx.module import Module
 from guru.ptx.names import demangled

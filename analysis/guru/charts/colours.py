@@ -6,11 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 # From Okabe and Ito's palette.
-BLUE = "#0072b2"
-SKY = "#56b4e9"
 ORANGE = "#e69f00"
 VERMILION = "#d55e00"
-GREEN = "#009e73"
 PURPLE = "#cc79a7"
 GREY = "#7a828e"
 

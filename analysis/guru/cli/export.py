@@ -8,6 +8,7 @@ from guru.cli import options
 from guru.cli.inspect import read_module
 from guru.cli.output import progress_bar
 from guru.errors import GuruError, suggest
+from guru.files import is_toml
 
 if TYPE_CHECKING:
     from guru.charts.cfg import CfgChart
@@ -25,7 +26,7 @@ def _plain_cfg(file: Path, kernel: str | None, launch: int) -> "CfgChart":
     """It needs no launch, so it also serves a kernel that cannot run."""
     from guru.charts.cfg import cfg_chart
     from guru.flow.cfg import ControlFlowGraph
-    from guru.launch.file import LaunchFile, is_toml
+    from guru.launch.file import LaunchFile
     from guru.ptx.names import bare_name
 
     if kernel is None and is_toml(file):
@@ -62,8 +63,7 @@ def export(
 ) -> None:
     """Save a chart at the width of a paper's column."""
     chart, width_in, _ = _one_of(chart, CHARTS, "chart"), width_inches(width), file_format(output)
-    is_launch_file = file.suffix.lower() == ".toml"
-    colour = _one_of(colour or ("stalls" if is_launch_file else "none"), _COLOURINGS, "colouring")
+    colour = _one_of(colour or ("stalls" if is_toml(file) else "none"), _COLOURINGS, "colouring")
 
     from guru.charts import paper
     from guru.charts.cfg import cfg_chart

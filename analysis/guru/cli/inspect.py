@@ -5,13 +5,14 @@ import typer
 
 from guru.cli import options
 from guru.cli.output import print_json, print_table
+from guru.files import is_toml
 
 if TYPE_CHECKING:
     from guru.ptx.module import Module
 
 
 def read_module(file: Path) -> "Module":
-    if file.suffix.lower() == ".toml":
+    if is_toml(file):
         from guru.launch.file import LaunchFile
 
         return LaunchFile.read(file).read_module()

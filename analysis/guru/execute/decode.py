@@ -14,7 +14,7 @@ from guru.execute.decoded import (
     Parameter,
 )
 from guru.execute.isa.convert import space_of
-from guru.execute.isa.expansion import Expansion, Guarded
+from guru.execute.isa.expansion import Expansion, Guarded, components
 from guru.execute.isa.packed import by_bytes, is_packed_parameter
 from guru.execute.isa.table import TABLE, Form, Unsupported, find_form
 from guru.execute.isa.video import check_selectors, is_video
@@ -22,7 +22,6 @@ from guru.execute.state import ALL_LANES, Kind, Place, Space
 from guru.ptx.expressions import unwrapped
 from guru.ptx.module import Module
 from guru.ptx.syntax import (
-    Address,
     Function,
     Group,
     Instruction,
@@ -68,10 +67,6 @@ def _without_selectors(instruction: Instruction, form: Form) -> tuple[Instructio
     form = replace(form, modifiers=form.modifiers | notes)
     check_selectors(form, len(instruction.operands))
     return instruction._replace(operands=(*operands, *instruction.operands[4:])), form
-
-
-def _components(operand: Operand) -> tuple[Operand, ...]:
-    return operand.items if isinstance(operand, Vector) else (operand,)
 
 
 class _Decoder:
@@ -130,7 +125,7 @@ class _Decoder:
         return register
 
     def _argument(self, operand: Operand, type: Type, is_result: bool) -> Argument:
-        parts = _components(operand)
+        parts = components(operand)
         if len(parts) != 1:
             if self.decoded.instruction.opcode != "mov" or len(parts) not in (2, 4):
                 raise Unsupported("has a vector where it needs a scalar")
@@ -161,7 +156,7 @@ class _Decoder:
                 continue
             parts: tuple[Operand, ...] = (operand,)
             if name[-1] == "+":
-                parts = _components(operand)
+                parts = components(operand)
             elif name[-1] == "*" and self.form.vector > 1:
                 parts = operand.items if isinstance(operand, Vector) else ()
                 if len(parts) != self.form.vector:
@@ -172,8 +167,7 @@ class _Decoder:
             bound += [(type, self._argument(part, type, is_result)) for part in parts]
 
     def _bind_address(self, operand: Operand) -> None:
-        if not isinstance(operand, Address) or operand.more:
-            raise Unsupported("needs an address in [ ]")
+        operand = Expansion.address(operand)
         if self.decoded.kind != Kind.MEMORY:
             return  # a hint, which touches nothing
         if self.form.type.bytes * self.form.vector > 32:
@@ -213,10 +207,10 @@ class _Decoder:
             raise Unsupported(f"needs {callee.text}, which is not in this file or implemented")
         assert isinstance(results, Group)
         self.decoded.call_results = [
-            self._passed(x) for item in results.items for x in _components(item)
+            self._passed(x) for item in results.items for x in components(item)
         ]
         self.decoded.call_arguments = [
-            self._passed(x) for item in arguments.items for x in _components(item)
+            self._passed(x) for item in arguments.items for x in components(item)
         ]
         if any(not isinstance(x, Register | Variable) for x in self.decoded.call_results):
             raise Unsupported("needs a register or a .param for its result")

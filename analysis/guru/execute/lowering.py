@@ -14,7 +14,7 @@ from guru.execute.decoded import AddressOf, Atom, Decoded, Located, Parameter
 from guru.execute.frames import Frame
 from guru.execute.linking import DecodedFunction, Linkage
 from guru.execute.registers import POOLS, Allocation, pool_of
-from guru.execute.spinning import polling_blocks
+from guru.execute.spinning import polling_blocks, synchronising_functions
 from guru.execute.state import (
     LaunchConstants,
     Place,
@@ -76,6 +76,7 @@ class Code:
         linkage.check()
         self.linkage, self.kernel, self.data = linkage, linkage.kernel, data
         self.origins: list[Origin] = []
+        self._synchronising = synchronising_functions(linkage)
         self.functions = {s.function.name: self._number(s) for s in linkage.callees_first}
         self.entry = self.functions[self.kernel.name].pcs[0]
         self.lines = [origin.decoded.instruction.line for origin in self.origins]
@@ -93,7 +94,7 @@ class Code:
     def _number(self, source: DecodedFunction) -> LoweredFunction:
         allocation = Allocation(source)
         pcs = [0] * len(source.decoded)
-        polling = polling_blocks(source, self.linkage)
+        polling = polling_blocks(source, self._synchronising)
         function = LoweredFunction(source, allocation, Frame(source, allocation), pcs, polling)
         blocks = (source.cfg.blocks[index] for index in source.cfg.order)
         for position in (*(p for block in blocks for p in block.instructions), len(pcs) - 1):

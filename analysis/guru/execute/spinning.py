@@ -42,15 +42,15 @@ def _polls(loop: Loop, source: DecodedFunction, calls_poll: bool) -> bool:
     return False
 
 
-def polling_blocks(source: DecodedFunction, linkage: Linkage) -> set[int]:
+def synchronising_functions(linkage: Linkage) -> list[DecodedFunction]:
+    return [f for f in linkage.functions.values() if any(map(is_synchronising, f.decoded))]
+
+
+def polling_blocks(source: DecodedFunction, synchronising: list[DecodedFunction]) -> set[int]:
     """The basic blocks of the innermost loops that poll."""
-    polling = {
-        function for function in linkage.functions.values()
-        if any(map(is_synchronising, function.decoded))
-    }  # fmt: skip
-    calls_poll = any(not other.function.is_kernel for other in polling)
+    calls_poll = any(not other.function.is_kernel for other in synchronising)
     blocks: set[int] = set()
-    for loop in reversed(source.cfg.loops if polling else []):
+    for loop in reversed(source.cfg.loops if synchronising else []):
         if blocks.isdisjoint(loop.body) and _polls(loop, source, calls_poll):
             blocks |= loop.body
     return blocks

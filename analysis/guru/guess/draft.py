@@ -84,11 +84,15 @@ class Draft:
         self.grid = self._grid()
         self.table()
 
+    def _axes(self, index: str) -> int:
+        used = (n for n, axis in enumerate("xyz", 1) if f"{index}.{axis}" in self.flows.indices)
+        return max(used, default=1)
+
     def _block(self) -> list[int]:
         directives, flows = self.linkage.kernel.directives, self.flows
-        if "reqntid" in directives or "num_warps" in self._triton:
+        if self.is_block_fixed:
             return list(directives.get("reqntid") or [32 * self._triton["num_warps"]])
-        axes = max([1, *(n for n, axis in enumerate("xyz", 1) if f"tid.{axis}" in flows.indices)])
+        axes = self._axes("tid")
         if self.threads:
             return [self.threads]
         shapes = ([32, 8], [32, 4, 2]) if flows.needs_whole_warps else ([16, 16], [8, 8, 4])
@@ -107,7 +111,7 @@ class Draft:
 
     def _grid(self) -> list[int]:
         flows, grid = self.flows, []
-        axes = max([1, *(n for n, axis in enumerate("xyz", 1) if f"ctaid.{axis}" in flows.indices)])
+        axes = self._axes("ctaid")
         for axis, threads in zip("xyz"[:axes], xyz(self.block), strict=False):
             tile = flows.tiles.get(axis, 0)
             step = tile if tile >= 4 else threads if f"tid.{axis}" in flows.indices else 1

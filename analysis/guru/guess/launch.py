@@ -116,6 +116,11 @@ def _shorten(draft: Draft) -> bool:
     return True
 
 
+def _last_axis(number: int, extents: list[int]) -> tuple[int, int]:
+    """The last axis on which a thread or thread block is not at 0, and where it is on that axis."""
+    return [(axis, at) for axis, at in enumerate(coordinates(number, extents)) if at][-1]
+
+
 def _make_room(draft: Draft, plan: Plan, fault: KernelFault) -> bool:
     """Grow what the kernel ran out of."""
     if fault.address is None:
@@ -132,9 +137,7 @@ def _make_room(draft: Draft, plan: Plan, fault: KernelFault) -> bool:
         if draft.is_block_fixed or fault.thread == 0:
             return False
         # Its static arrays are for fewer threads: cut the last axis to where the fault was.
-        axis, index = [(n, i) for n, i in enumerate(coordinates(fault.thread, draft.block)) if i][
-            -1
-        ]
+        axis, index = _last_axis(fault.thread, draft.block)
         draft.block[axis] = 1 << index.bit_length() - 1
         return True
     address = fault.address
@@ -162,7 +165,7 @@ def _make_room(draft: Draft, plan: Plan, fault: KernelFault) -> bool:
 def _stop_before(draft: Draft, thread_block: int) -> bool:
     """The thread blocks before that one were fine, so perhaps there are too many."""
     if thread_block:
-        axis, index = [(n, i) for n, i in enumerate(coordinates(thread_block, draft.grid)) if i][-1]
+        axis, index = _last_axis(thread_block, draft.grid)
         draft.grid[axis] = index
     return thread_block > 0
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from guru.errors import GuruError
-from guru.files import UnreadableFile, replacing
+from guru.files import UnreadableFile, is_toml, replacing
 from guru.launch.schema import LaunchFileSpec
 from guru.ptx.module import Module
 from guru.tomlfile import Key, Source
@@ -63,10 +63,6 @@ class LaunchFile:
         _merge(document, table)
         with replacing(path) as file:
             file.write(tomlkit.dumps(document).encode())
-
-
-def is_toml(path: str | os.PathLike[str]) -> bool:
-    return os.fspath(path).lower().endswith(".toml")
 
 
 def _merge(old: MutableMapping[str, Any], new: dict[str, Any]) -> None:

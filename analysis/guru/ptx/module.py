@@ -60,16 +60,19 @@ class Module:
         span = self.spans[function]
         return SourceMap(self.text[span.start : span.end], span.line, self.source_files)
 
+    def _kernels_called(self, spelling: str) -> list[str]:
+        return [name for name in self.kernel_names if spelling in spellings(name)]
+
     def real_name(self, kernel: str) -> str:
         """A kernel may also be called by its C++ name, whole or bare, if no other has that."""
         if kernel in self.spans:
             return kernel
-        found = [name for name in self.kernel_names if kernel in spellings(name)]
+        found = self._kernels_called(kernel)
         return found[0] if len(found) == 1 else kernel
 
     def hint_for(self, kernel: str) -> str:
         """What to say when there is no kernel of that name."""
-        if found := [name for name in self.kernel_names if kernel in spellings(name)]:
+        if found := self._kernels_called(kernel):
             return f"several have that name: {', '.join(found[:4])}"
         return suggest(kernel, map(bare_name, self.kernel_names[:2000]))
 

@@ -8,14 +8,13 @@ from pydantic import Field, model_validator
 
 import guru_resources
 from guru.errors import GuruError, suggest
-from guru.launch.file import is_toml
+from guru.files import is_toml
+from guru.timing.state import WARP_POSITIONS, WAYS
 from guru.tomlfile import Section, Source, lower_case
 
 DEFAULT_GPU = "a100"
 LINE_BYTES = 128
 SECTOR_BYTES = 32
-MAX_WAYS = 16
-MAX_WARPS_PER_SCHEDULER = 32
 MAX_SCHEDULERS = 4096
 
 Count = Annotated[int, Field(ge=1, le=4096)]
@@ -40,8 +39,8 @@ class ComputeUnit(Section):
 
     @model_validator(mode="after")
     def _fits_the_engine(self) -> Self:
-        if self.max_warps > self.schedulers * MAX_WARPS_PER_SCHEDULER:
-            raise ValueError(f"has more than {MAX_WARPS_PER_SCHEDULER} warps for each scheduler")
+        if self.max_warps > self.schedulers * WARP_POSITIONS:
+            raise ValueError(f"has more than {WARP_POSITIONS} warps for each scheduler")
         if self.count * self.schedulers > MAX_SCHEDULERS:
             raise ValueError(f"has more than {MAX_SCHEDULERS} schedulers in all")
         return self
@@ -74,7 +73,7 @@ class CacheLevel(Section):
     size_kib: Annotated[int, Field(ge=1, le=1 << 20)]  # of one copy, with all its slices
     shared_by: Annotated[int, Field(ge=0, le=4096)]  # compute units; 0 for the whole GPU
     slices: Count = 1
-    ways: Annotated[int, Field(ge=1, le=MAX_WAYS)]
+    ways: Annotated[int, Field(ge=1, le=WAYS)]
     fetch_bytes: Literal[32, 64, 128] = 32
     latency_cycles: Cycles  # from issue to use, on a hit here
     bytes_per_cycle: Rate  # of one slice

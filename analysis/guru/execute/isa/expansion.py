@@ -24,6 +24,10 @@ def is_scratch(register: Register) -> bool:
     return register.name is _SCRATCH
 
 
+def components(operand: Operand) -> tuple[Operand, ...]:
+    return operand.items if isinstance(operand, Vector) else (operand,)
+
+
 @dataclass(frozen=True)
 class Guarded:
     """Parts that are skipped when no lane passes the guard."""
@@ -48,7 +52,7 @@ class Expansion:
 
     @staticmethod
     def registers(operand: Operand, count: int) -> tuple[Operand, ...]:
-        items = operand.items if isinstance(operand, Vector) else (operand,)
+        items = components(operand)
         if len(items) != count:
             raise Unsupported(f"needs a vector of {count}, not of {len(items)}")
         return items
