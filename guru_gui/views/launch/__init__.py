@@ -60,7 +60,7 @@ class LaunchView(Pane):
             "registers": QLineEdit(placeholderText="estimated"),
             "repeat": QLineEdit(placeholderText="1"),
         }
-        self.variables = QLineEdit(placeholderText='{name = 5, table = ["a", 1.5]}')
+        self.variables = QLineEdit(placeholderText="{n = 5, t = {f32 = [1, 2]}}")
         settings = QWidget()
         settings.setFixedWidth(300)
         form = QFormLayout(settings)
